@@ -1,0 +1,45 @@
+#ifndef SKETCHD_CLI_CSV_COLUMN_H_
+#define SKETCHD_CLI_CSV_COLUMN_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/line_reader.h"
+
+namespace sketchd::cli {
+
+class CsvParser;
+
+// Picks one column out of a table that comes line by line.
+//
+// The header is the first line with a cell that is the column's name, in any
+// letter case, and it decides the separator: comma, semicolon, tab or bar.
+// Lines above it and empty rows are skipped.
+class CsvColumn {
+ public:
+  explicit CsvColumn(std::string name);
+  ~CsvColumn();
+
+  // Passes on the column's cell once its row is complete.
+  absl::Status Feed(std::string_view line, const Consumer& consume);
+  // Fails if there was no header, or a quote is still open.
+  absl::Status Finish() const;
+
+ private:
+  absl::Status TryHeader(std::string_view line);
+  absl::Status NoHeader() const;
+
+  std::string name_;
+  size_t lines_before_header_ = 0;
+  std::string first_line_;
+
+  std::unique_ptr<CsvParser> parser_;  // Set once the header is found.
+  size_t column_ = 0;
+  size_t width_ = 0;
+};
+
+}  // namespace sketchd::cli
+
+#endif  // SKETCHD_CLI_CSV_COLUMN_H_

@@ -1,0 +1,90 @@
+#include "cli/item_source.h"
+
+#include <unicode/utf8.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+#include "cli/csv_column.h"
+#include "cli/words.h"
+#include "core/base/text.h"
+
+namespace sketchd::cli {
+namespace {
+
+constexpr std::string_view kNameTheEncoding =
+    "name its encoding, such as --encoding windows-1252";
+
+bool IsUtf8(std::string_view text) {
+  UChar32 c = 0;
+  for (size_t next = 0; next < text.size() && c >= 0;) {
+    U8_NEXT(text, next, text.size(), c);
+  }
+  return c >= 0;
+}
+
+// Also drops the byte order marks that joining files leaves inside.
+std::string_view Trim(std::string_view text) {
+  if (text.starts_with("\ufeff")) text.remove_prefix(3);
+  const auto trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {trimmed.data(), trimmed.size()};
+}
+
+absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
+  std::optional<CsvColumn> column;
+  if (!source.column.empty()) column.emplace(source.column);
+  const Consumer consume_trimmed = [&](std::string_view text) {
+    text = Trim(text);
+    return text.empty() ? absl::OkStatus() : consume(text);
+  };
+
+  TextOptions options = source.text;
+  options.wrap = source.words && !column;
+  uint64_t stray_lines = 0;
+  SKETCHD_RETURN_IF_ERROR(ReadLines(options, [&](std::string_view line) {
+    if (line.find('\0') != line.npos) {
+      return InvalidArgument(
+          "the file has a zero byte, so it is not UTF-8 text or gzip; {}, or "
+          "use --raw",
+          kNameTheEncoding);
+    }
+    if (!IsUtf8(line)) {
+      // Long prose often has a few such bytes, and they spoil only their word.
+      if (!source.words) {
+        return InvalidArgument("the text is not UTF-8; {}, or use --raw",
+                               kNameTheEncoding);
+      }
+      ++stray_lines;
+    }
+    return column ? column->Feed(line, consume_trimmed) : consume_trimmed(line);
+  }));
+  if (stray_lines > 0) {
+    fmt::print(stderr,
+               "sketchctl: {} of the lines had bytes that are not UTF-8, which "
+               "ended a word; if the file is not UTF-8, {}\n",
+               FormatCount(stray_lines), kNameTheEncoding);
+  }
+  return column ? column->Finish() : absl::OkStatus();
+}
+
+absl::Status ReadWhole(const ItemSource& source, const Consumer& consume) {
+  for (const std::string& argument : source.arguments) {
+    SKETCHD_RETURN_IF_ERROR(consume(argument));
+  }
+  if (!source.arguments.empty()) return absl::OkStatus();
+  return source.text.raw ? ReadLines(source.text, consume)
+                         : ReadText(source, consume);
+}
+
+}  // namespace
+
+absl::Status ReadItems(const ItemSource& source, const Consumer& consume) {
+  if (!source.words) return ReadWhole(source, consume);
+  WordSplitter words;
+  return ReadWhole(source, [&](std::string_view text) {
+    return words.Split(text, consume);
+  });
+}
+
+}  // namespace sketchd::cli

@@ -1,0 +1,25 @@
+#ifndef SKETCHD_CLI_ITEM_SOURCE_H_
+#define SKETCHD_CLI_ITEM_SOURCE_H_
+
+#include <string>
+#include <vector>
+
+#include "cli/line_reader.h"
+
+namespace sketchd::cli {
+
+// Where a command's items come from.
+struct ItemSource {
+  std::vector<std::string> arguments;  // If there are any, no file is read.
+  TextOptions text;
+  std::string column;  // If set, the file is a table with a header.
+  bool words = false;  // Split each argument, line or cell into words.
+};
+
+// Arguments and raw lines are items exactly as they are. Other lines and cells
+// must be text; they are trimmed, and skipped if that leaves nothing.
+absl::Status ReadItems(const ItemSource& source, const Consumer& consume);
+
+}  // namespace sketchd::cli
+
+#endif  // SKETCHD_CLI_ITEM_SOURCE_H_

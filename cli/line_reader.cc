@@ -1,0 +1,192 @@
+#include "cli/line_reader.h"
+
+#include <unicode/ucnv.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cerrno>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/base/text.h"
+#include "proto/wire/limits.h"
+
+namespace sketchd::cli {
+namespace {
+
+constexpr size_t kBlockBytes = 64 << 10;
+
+// Turns blocks of some encoding into UTF-8.
+class Decoder {
+ public:
+  static absl::StatusOr<Decoder> For(const std::string& encoding) {
+    UErrorCode error = U_ZERO_ERROR;
+    Decoder decoder;
+    decoder.from_.adoptInstead(ucnv_open(encoding.c_str(), &error));
+    decoder.to_.adoptInstead(ucnv_open("UTF-8", &error));
+    ucnv_setToUCallBack(decoder.from_.getAlias(), UCNV_TO_U_CALLBACK_STOP,
+                        nullptr, nullptr, nullptr, &error);
+    if (U_SUCCESS(error)) return decoder;
+    return InvalidArgument("the encoding {:?} is unknown", encoding);
+  }
+
+  // An empty block ends the input. `text` is what came before any error.
+  absl::Status Decode(std::string_view block, std::string_view& text) {
+    UErrorCode error = U_ZERO_ERROR;
+    const char* in = block.data();
+    char* out = output_.data();
+    ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, out + output_.size(),
+                   &in, in + block.size(), pivot_.data(), &pivot_read_,
+                   &pivot_write_, pivot_.data() + pivot_.size(),
+                   /*reset=*/false, /*flush=*/block.empty(), &error);
+    const bool valid = U_SUCCESS(std::exchange(error, U_ZERO_ERROR));
+    // After an error, the pivot still holds the text that came before it.
+    const UChar* rest = pivot_read_;
+    if (!valid) {
+      ucnv_fromUnicode(to_.getAlias(), &out, output_.data() + output_.size(),
+                       &rest, pivot_write_, nullptr, /*flush=*/true, &error);
+    }
+    text = {output_.data(), out};
+    if (valid) return absl::OkStatus();
+    return InvalidArgument("the text is not valid {}",
+                           ucnv_getName(from_.getAlias(), &error));
+  }
+
+ private:
+  icu::LocalUConverterPointer from_;
+  icu::LocalUConverterPointer to_;
+  // ICU converts by way of UTF-16.
+  std::vector<UChar> pivot_ = std::vector<UChar>(4096);
+  UChar* pivot_read_ = pivot_.data();
+  UChar* pivot_write_ = pivot_.data();
+  std::string output_ = std::string(8 * kBlockBytes, '\0');
+};
+
+// Cuts text that comes in blocks into lines.
+class LineSplitter {
+ public:
+  LineSplitter(const TextOptions& options, const Consumer& consume)
+      : options_(options), consume_(consume) {}
+
+  absl::Status Feed(std::string_view text) {
+    // Looking for one character is several times faster than for either of two.
+    const bool has_returns = !options_.raw && text.find('\r') != text.npos;
+    while (!text.empty()) {
+      if (std::exchange(after_return_, false) && text.front() == '\n') {
+        text.remove_prefix(1);
+      }
+      const size_t end =
+          has_returns ? text.find_first_of("\r\n") : text.find('\n');
+      if (end == text.npos) return Hold(text);
+      SKETCHD_RETURN_IF_ERROR(EndLine(text.substr(0, end)));
+      after_return_ = text[end] == '\r';
+      text.remove_prefix(end + 1);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish() {
+    return held_.empty() ? absl::OkStatus() : EndLine("");
+  }
+
+  uint64_t line_number() const { return line_number_; }
+
+ private:
+  absl::Status Hold(std::string_view text) {
+    held_ += text;
+    if (held_.size() <= wire::kMaxItemBytes) return absl::OkStatus();
+    const size_t space = options_.wrap ? held_.rfind(' ') : held_.npos;
+    if (space == held_.npos) {
+      return InvalidArgument("the line is longer than {} bytes",
+                             FormatCount(wire::kMaxItemBytes));
+    }
+    SKETCHD_RETURN_IF_ERROR(consume_(std::string_view(held_).substr(0, space)));
+    held_.erase(0, space + 1);
+    return absl::OkStatus();
+  }
+
+  absl::Status EndLine(std::string_view rest) {
+    if (!held_.empty()) {
+      SKETCHD_RETURN_IF_ERROR(Hold(rest));
+      rest = held_;
+    }
+    SKETCHD_RETURN_IF_ERROR(consume_(rest));
+    held_.clear();
+    ++line_number_;
+    return absl::OkStatus();
+  }
+
+  const TextOptions& options_;
+  const Consumer& consume_;
+  std::string held_;  // The start of a line that the next block goes on with.
+  bool after_return_ = false;
+  uint64_t line_number_ = 1;
+};
+
+// Empty at the end of the file.
+absl::StatusOr<std::string_view> ReadBlock(gzFile file, std::string& buffer) {
+  const int count = gzread(file, buffer.data(), buffer.size());
+  if (count > 0) return std::string_view(buffer.data(), count);
+  const int system_error = errno;
+  int error = Z_OK;
+  gzerror(file, &error);
+  if (error == Z_OK) return std::string_view(buffer.data(), 0);
+  if (error == Z_ERRNO) return absl::ErrnoToStatus(system_error, "cannot read");
+  return InvalidArgument("the gzip data is {}",
+                         error == Z_BUF_ERROR ? "cut short" : "damaged");
+}
+
+// Nothing for UTF-8. Drops the byte order mark from `first_block`.
+absl::StatusOr<std::optional<Decoder>> ChooseDecoder(
+    const TextOptions& options, std::string_view& first_block) {
+  if (options.raw) return std::nullopt;
+  UErrorCode error = U_ZERO_ERROR;
+  int32_t mark_bytes = 0;
+  const char* marked = ucnv_detectUnicodeSignature(
+      first_block.data(), static_cast<int32_t>(first_block.size()), &mark_bytes,
+      &error);
+  // The rarer marks are also ordinary text, such as UTF-7's "+/v8".
+  const bool trusted =
+      marked != nullptr && (first_block[0] & 0x80 || !first_block[0]);
+  const std::string encoding = trusted ? marked : options.encoding;
+  if (trusted) first_block.remove_prefix(mark_bytes);
+  if (encoding.empty() || encoding == "UTF-8") return std::nullopt;
+  return Decoder::For(encoding);
+}
+
+absl::Status Pump(gzFile file, const TextOptions& options,
+                  LineSplitter& lines) {
+  std::string buffer(kBlockBytes, '\0');
+  SKETCHD_ASSIGN_OR_RETURN(std::string_view block, ReadBlock(file, buffer));
+  SKETCHD_ASSIGN_OR_RETURN(auto decoder, ChooseDecoder(options, block));
+  while (true) {
+    std::string_view text = block;
+    const absl::Status decoded =
+        decoder ? decoder->Decode(block, text) : absl::OkStatus();
+    SKETCHD_RETURN_IF_ERROR(lines.Feed(text));
+    SKETCHD_RETURN_IF_ERROR(decoded);
+    if (block.empty()) return lines.Finish();
+    SKETCHD_ASSIGN_OR_RETURN(block, ReadBlock(file, buffer));
+  }
+}
+
+}  // namespace
+
+absl::Status ReadLines(const TextOptions& options, const Consumer& consume) {
+  const bool is_stdin = options.path.empty() || options.path == "-";
+  const std::string name =
+      is_stdin ? "standard input" : Printable(options.path);
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(
+      is_stdin ? gzdopen(dup(STDIN_FILENO), "rb")
+               : gzopen(options.path.c_str(), "rb"),
+      gzclose);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot open " + name);
+
+  LineSplitter lines(options, consume);
+  const absl::Status status = Pump(file.get(), options, lines);
+  return Annotate(status,
+                  fmt::format("{}, line {}", name, lines.line_number()));
+}
+
+}  // namespace sketchd::cli

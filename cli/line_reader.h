@@ -1,0 +1,30 @@
+#ifndef SKETCHD_CLI_LINE_READER_H_
+#define SKETCHD_CLI_LINE_READER_H_
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/base/status.h"
+
+namespace sketchd::cli {
+
+// Gets one string, valid only during the call. An error stops the reading.
+using Consumer = std::function<absl::Status(std::string_view)>;
+
+struct TextOptions {
+  std::string path;      // Empty or "-" is standard input.
+  std::string encoding;  // Empty is UTF-8. A byte order mark overrules it.
+  bool raw = false;      // No decoding, and only \n ends a line.
+  // Cut a line that is longer than an item may be at a space, not refuse it.
+  bool wrap = false;
+};
+
+// Reads a file, plain or gzip, in constant memory, and passes on each line as
+// UTF-8 without its \n, \r\n or \r. Any error, the consumer's too,
+// gains the file's name and the line's number.
+absl::Status ReadLines(const TextOptions& options, const Consumer& consume);
+
+}  // namespace sketchd::cli
+
+#endif  // SKETCHD_CLI_LINE_READER_H_

@@ -1,0 +1,31 @@
+#include "absl/synchronization/mutex.h"
+#include "cli/arguments.h"
+#include "core/base/text.h"
+
+namespace sketchd::cli {
+namespace {
+
+absl::Status Run(const Arguments& args) {
+  const client::Client client(args.server, args.timeout);
+  if (const absl::Status status = client.CheckReachable(); !status.ok()) {
+    return Unavailable(
+        "{}; start one with `sketchd`, or name another with --server",
+        MessageOf(status));
+  }
+  SKETCHD_RETURN_IF_ERROR(args.command(client, args));
+  return FlushOutput();
+}
+
+}  // namespace
+}  // namespace sketchd::cli
+
+int main(int argc, char** argv) {
+  // Debian builds Abseil with this debugging aid on, and it aborts.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  const absl::Status status =
+      sketchd::cli::Run(sketchd::cli::ParseArguments(argc, argv));
+  if (status.ok()) return 0;
+  fmt::print(stderr, "sketchctl: {}\n",
+             sketchd::Printable(sketchd::MessageOf(status)));
+  return 1;
+}

@@ -1,0 +1,68 @@
+#include "cli/output.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+namespace sketchd::cli {
+
+Audience DetectAudience(bool json) {
+  if (json) return Audience::kJson;
+  return isatty(STDOUT_FILENO) != 0 ? Audience::kTerminal : Audience::kPipe;
+}
+
+void Print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void PrintJson(const google::protobuf::Message& reply) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  // Only an `Any` field could fail, and the API has none.
+  google::protobuf::util::MessageToJsonString(reply, &json, options);
+  Print(json + "\n");
+}
+
+void PrintTable(Audience audience, const Row& header,
+                const std::vector<Row>& rows) {
+  if (audience != Audience::kTerminal) {
+    for (const Row& row : rows)
+      Print(fmt::format("{}\n", fmt::join(row, "\t")));
+    return;
+  }
+  std::vector<Row> table = rows;
+  if (!header.empty()) table.insert(table.begin(), header);
+  std::vector<size_t> widths;
+  for (const Row& row : table) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i + 1 < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size() + 2);
+    }
+  }
+  for (const Row& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      Print(fmt::format("{:{}}", row[i], widths[i]));
+    }
+    Print("\n");
+  }
+}
+
+void PrintNote(Audience audience, const std::string& note) {
+  if (audience == Audience::kTerminal) fmt::print(stderr, "{}\n", note);
+}
+
+absl::Status FlushOutput() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::ErrnoToStatus(errno == 0 ? EIO : errno,
+                             "cannot write the output");
+}
+
+}  // namespace sketchd::cli

@@ -1,0 +1,167 @@
+// The commands that work on whole sketches, or on the server.
+
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/whole_file.h"
+#include "core/base/text.h"
+#include "core/sketch/any_sketch.h"
+#include "proto/wire/spec.h"
+
+namespace sketchd::cli {
+namespace {
+
+using client::Client;
+
+client::IfExists IfExistsOf(const Arguments& args) {
+  return args.replace ? client::IfExists::kReplace : client::IfExists::kFail;
+}
+
+std::string CountCell(const Arguments& args, uint64_t count) {
+  return args.audience == Audience::kTerminal ? FormatCount(count)
+                                              : std::to_string(count);
+}
+
+std::string BytesCell(const Arguments& args, uint64_t bytes) {
+  return args.audience == Audience::kTerminal
+             ? FormatBytes(static_cast<double>(bytes))
+             : std::to_string(bytes);
+}
+
+std::string KindOf(const v1::SketchInfo& info) {
+  const absl::StatusOr<AnySpec> spec = wire::ReadSpec(info.spec());
+  return std::string(spec.ok() ? KindName(*spec) : "unknown");
+}
+
+absl::Status Show(const Arguments& args, const google::protobuf::Message& reply,
+                  const std::vector<Row>& rows, const Row& header = {}) {
+  if (args.audience == Audience::kJson) {
+    PrintJson(reply);
+  } else {
+    PrintTable(args.audience, header, rows);
+  }
+  return absl::OkStatus();
+}
+
+// For a command whose only result is that it worked.
+absl::Status Confirm(const Arguments& args,
+                     const google::protobuf::Message& reply,
+                     const std::string& note) {
+  PrintNote(args.audience, note);
+  return Show(args, reply, {});
+}
+
+std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
+  std::vector<Row> rows = {{"name", info.name()}, {"kind", KindOf(info)}};
+  if (const absl::StatusOr<AnySpec> spec = wire::ReadSpec(info.spec());
+      spec.ok()) {
+    VisitKind(*spec, [&]<class S>(const auto& typed) {
+      boost::pfr::for_each_field(typed, [&](const auto& value, size_t index) {
+        rows.push_back({S::Spec::kFieldNames[index], fmt::to_string(value)});
+      });
+    });
+  }
+  rows.insert(rows.end(),
+              {{"items_added", CountCell(args, info.items_added())},
+               {"bytes", BytesCell(args, info.bytes())},
+               {"current_error", fmt::format("{:.3g}", info.error())},
+               {"guarantee", info.guarantee()}});
+  return rows;
+}
+
+}  // namespace
+
+absl::Status Create(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto response,
+                           client.Create(args.name, args.spec));
+  const v1::SketchInfo& info = response.sketch();
+  return Show(
+      args, response,
+      {{fmt::format(
+          "{} {} ({}, {}). {}", response.created() ? "Created" : "Already have",
+          info.name(), KindOf(info),
+          FormatBytes(static_cast<double>(info.bytes())), info.guarantee())}});
+}
+
+absl::Status Info(const Client& client, const Arguments& args) {
+  v1::GetResponse response;
+  SKETCHD_ASSIGN_OR_RETURN(*response.mutable_sketch(), client.Get(args.name));
+  return Show(args, response, Describe(args, response.sketch()));
+}
+
+absl::Status List(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto sketches, client.List(args.prefix));
+  v1::ListResponse response;
+  std::vector<Row> rows;
+  for (const v1::SketchInfo& info : sketches) {
+    *response.add_sketches() = info;
+    rows.push_back({info.name(), KindOf(info),
+                    CountCell(args, info.items_added()),
+                    BytesCell(args, info.bytes())});
+  }
+  return Show(args, response, rows, {"NAME", "KIND", "ITEMS", "BYTES"});
+}
+
+absl::Status Rename(const Client& client, const Arguments& args) {
+  SKETCHD_RETURN_IF_ERROR(
+      client.Rename(args.name, args.new_name, IfExistsOf(args)));
+  return Confirm(args, v1::RenameResponse(), "renamed to " + args.new_name);
+}
+
+absl::Status Delete(const Client& client, const Arguments& args) {
+  SKETCHD_RETURN_IF_ERROR(client.Delete(args.name));
+  return Confirm(args, v1::DeleteResponse(), "deleted " + args.name);
+}
+
+absl::Status Merge(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const auto response,
+      client.Merge(args.name, args.names,
+                   args.skip_missing ? client::IfMissing::kSkip
+                                     : client::IfMissing::kFail));
+  return Confirm(args, response,
+                 fmt::format("{} now stands for {} items", args.name,
+                             FormatCount(response.sketch().items_added())));
+}
+
+absl::Status Export(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const std::string bytes, client.Export(args.name));
+  SKETCHD_RETURN_IF_ERROR(WriteWholeFile(args.path, bytes));
+  PrintNote(args.audience, "wrote " + BytesCell(args, bytes.size()));
+  return absl::OkStatus();
+}
+
+absl::Status Import(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(args.path));
+  v1::ImportResponse response;
+  SKETCHD_ASSIGN_OR_RETURN(*response.mutable_sketch(),
+                           client.Import(args.name, bytes, IfExistsOf(args)));
+  return Confirm(args, response, "imported " + args.name);
+}
+
+absl::Status Snapshot(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const auto response,
+      client.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+  return Confirm(args, response,
+                 "saved up to record " + FormatCount(response.position()));
+}
+
+absl::Status Status(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const auto status,
+      client.Call<v1::GetStatusResponse>(v1::GetStatusRequest()));
+  return Show(
+      args, status,
+      {{"sketches", CountCell(args, status.sketches())},
+       {"memory", BytesCell(args, status.memory_bytes())},
+       {"max_memory", BytesCell(args, status.max_memory_bytes())},
+       {"log_position", CountCell(args, status.log_position())},
+       {"snapshot_position", CountCell(args, status.snapshot_position())},
+       {"log_bytes", BytesCell(args, status.log_bytes())},
+       {"writes", status.write_failure().empty()
+                      ? "accepted"
+                      : "refused: " + Printable(status.write_failure())}});
+}
+
+}  // namespace sketchd::cli

@@ -1,0 +1,19 @@
+#ifndef SKETCHD_CLI_WHOLE_FILE_H_
+#define SKETCHD_CLI_WHOLE_FILE_H_
+
+#include <string>
+#include <string_view>
+
+#include "core/base/status.h"
+
+namespace sketchd::cli {
+
+// "-" is standard input.
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
+
+// "-" is standard output. An existing file is replaced only by a complete one.
+absl::Status WriteWholeFile(const std::string& path, std::string_view bytes);
+
+}  // namespace sketchd::cli
+
+#endif  // SKETCHD_CLI_WHOLE_FILE_H_

@@ -1,0 +1,35 @@
+#ifndef SKETCHD_CLIENT_CALLBACK_H_
+#define SKETCHD_CLIENT_CALLBACK_H_
+
+#include <future>
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+
+namespace sketchd::client {
+
+// Gets the result of an asynchronous call, once. It usually runs on a network
+// thread, so it must not block; it may start other asynchronous calls.
+template <class Result>
+using Callback = absl::AnyInvocable<void(Result)>;
+
+// Gives `start` a Callback<Result> and returns a future for its result.
+template <class Result>
+std::future<Result> AsFuture(auto&& start) {
+  std::promise<Result> promise;
+  std::future<Result> future = promise.get_future();
+  start([promise = std::move(promise)](Result result) mutable {
+    promise.set_value(std::move(result));
+  });
+  return future;
+}
+
+// The same, waiting for the result.
+template <class Result>
+Result Await(auto&& start) {
+  return AsFuture<Result>(start).get();
+}
+
+}  // namespace sketchd::client
+
+#endif  // SKETCHD_CLIENT_CALLBACK_H_

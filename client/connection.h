@@ -1,0 +1,54 @@
+#ifndef SKETCHD_CLIENT_CONNECTION_H_
+#define SKETCHD_CLIENT_CONNECTION_H_
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "client/callback.h"
+#include "core/base/status.h"
+#include "sketchd/v1/sketch_service.pb.h"
+
+namespace sketchd::client {
+
+using Timeout = std::chrono::milliseconds;
+
+// The API's messages, sent to one server. Every write gets a request id, and a
+// call is retried until its timeout while the server cannot be reached, so a
+// write counts once even across a restart. Thread-safe.
+class Connection {
+ public:
+  // Connects on first use.
+  static std::unique_ptr<Connection> To(const std::string& address);
+
+  // Waits for the calls under way, so a callback must not destroy it.
+  virtual ~Connection() = default;
+
+  // Makes the unary call that takes this type of request. `request` is needed
+  // only until this returns, and `response` until `done`.
+  virtual void Call(google::protobuf::Message& request,
+                    google::protobuf::Message& response, Timeout timeout,
+                    Callback<absl::Status> done) = 0;
+
+  template <class Response>
+  absl::StatusOr<Response> Call(auto request, Timeout timeout) {
+    Response response;
+    SKETCHD_RETURN_IF_ERROR(Await<absl::Status>(
+        [&](auto done) { Call(request, response, timeout, std::move(done)); }));
+    return response;
+  }
+
+  virtual absl::StatusOr<std::string> Export(const std::string& name,
+                                             Timeout timeout) = 0;
+  virtual absl::StatusOr<v1::ImportResponse> Import(v1::ImportCommit commit,
+                                                    std::string_view exported,
+                                                    Timeout timeout) = 0;
+
+  // Tries once to connect, without retries.
+  virtual absl::Status CheckReachable(Timeout timeout) = 0;
+};
+
+}  // namespace sketchd::client
+
+#endif  // SKETCHD_CLIENT_CONNECTION_H_

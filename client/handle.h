@@ -1,0 +1,84 @@
+#ifndef SKETCHD_CLIENT_HANDLE_H_
+#define SKETCHD_CLIENT_HANDLE_H_
+
+#include <concepts>
+#include <initializer_list>
+#include <ranges>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/connection.h"
+#include "core/sketch/hash.h"
+
+namespace sketchd::client {
+
+// A parameter that takes any range of strings, or a braced list, as items.
+class ItemList {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): converting is its purpose.
+  ItemList(std::initializer_list<std::string_view> items) : copied_(items) {}
+
+  // Not ranges that make their strings on the fly: the views would dangle.
+  template <std::ranges::forward_range Range>
+    requires std::convertible_to<std::ranges::range_reference_t<Range>,
+                                 std::string_view> &&
+             (std::is_lvalue_reference_v<
+                  std::ranges::range_reference_t<Range>> ||
+              std::same_as<std::ranges::range_value_t<Range>, std::string_view>)
+  ItemList(Range&& items) {
+    if constexpr (std::convertible_to<Range, Items>) {
+      borrowed_ = items;
+    } else {
+      for (const auto& item : items) copied_.emplace_back(item);
+    }
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  Items view() const { return copied_.empty() ? borrowed_ : copied_; }
+
+ private:
+  Items borrowed_;
+  std::vector<std::string_view> copied_;
+};
+
+// How many of the first items were certainly added before an add failed.
+uint64_t ItemsAdded(const absl::Status& failure);
+
+// A sketch on the server, by name, in the API's own messages; the typed handles
+// build on it. Input of any size is split into calls that go one after another,
+// and their responses are joined. Arguments are needed only until a method
+// returns. Cheap to copy, thread-safe, and must not outlive its Client.
+class Handle {
+ public:
+  Handle(Connection& connection, std::string name, Timeout timeout)
+      : connection_(&connection), name_(std::move(name)), timeout_(timeout) {}
+
+  const std::string& name() const { return name_; }
+
+  // For each call from now on, with its retries.
+  void set_timeout(Timeout timeout) { timeout_ = timeout; }
+
+  // Takes a weight for each item, or none.
+  void SendAdd(Items items, std::span<const uint64_t> weights,
+               Callback<absl::StatusOr<v1::AddResponse>> done) const;
+
+  // `question` picks the field of the request that the items go in.
+  using ItemQuestion = v1::Items* (v1::QueryRequest::*)();
+  void SendQuery(Items items, ItemQuestion question,
+                 Callback<absl::StatusOr<v1::QueryResponse>> done) const;
+
+  // For a question that is not about items. Adds this sketch's name.
+  void SendQuery(v1::QueryRequest request,
+                 Callback<absl::StatusOr<v1::QueryResponse>> done) const;
+
+ private:
+  Connection* connection_;
+  std::string name_;
+  Timeout timeout_;
+};
+
+}  // namespace sketchd::client
+
+#endif  // SKETCHD_CLIENT_HANDLE_H_

@@ -1,0 +1,66 @@
+// A typed handle for each kind of sketch. The types that they take and return
+// are the core's, and are described there. Each batch method blocks, or with a
+// callback returns at once.
+
+#ifndef SKETCHD_CLIENT_SKETCHES_H_
+#define SKETCHD_CLIENT_SKETCHES_H_
+
+#include <span>
+#include <string_view>
+
+#include "client/handle.h"
+#include "core/sketch/kinds.h"
+
+namespace sketchd::client {
+
+class BloomFilter : public Handle {
+ public:
+  using Spec = BloomSpec;
+  using Handle::Handle;
+
+  // Whether each item was new.
+  absl::StatusOr<bool> Add(std::string_view item) const;
+  absl::StatusOr<Flags> AddMany(const ItemList& items) const;
+  void AddMany(const ItemList& items,
+               Callback<absl::StatusOr<Flags>> done) const;
+
+  absl::StatusOr<bool> Contains(std::string_view item) const;
+  absl::StatusOr<Membership> ContainsMany(const ItemList& items) const;
+  void ContainsMany(const ItemList& items,
+                    Callback<absl::StatusOr<Membership>> done) const;
+};
+
+class CountMin : public Handle {
+ public:
+  using Spec = CountMinSpec;
+  using Handle::Handle;
+
+  // A weight for each item, or none for all 1.
+  absl::Status Add(std::string_view item, uint64_t weight = 1) const;
+  absl::Status AddMany(const ItemList& items,
+                       std::span<const uint64_t> weights = {}) const;
+  void AddMany(const ItemList& items, std::span<const uint64_t> weights,
+               Callback<absl::Status> done) const;
+
+  absl::StatusOr<uint64_t> Count(std::string_view item) const;
+  absl::StatusOr<Counts> CountMany(const ItemList& items) const;
+  void CountMany(const ItemList& items,
+                 Callback<absl::StatusOr<Counts>> done) const;
+};
+
+class HyperLogLog : public Handle {
+ public:
+  using Spec = HllSpec;
+  using Handle::Handle;
+
+  absl::Status Add(std::string_view item) const;
+  absl::Status AddMany(const ItemList& items) const;
+  void AddMany(const ItemList& items, Callback<absl::Status> done) const;
+
+  absl::StatusOr<DistinctCount> Distinct() const;
+  void Distinct(Callback<absl::StatusOr<DistinctCount>> done) const;
+};
+
+}  // namespace sketchd::client
+
+#endif  // SKETCHD_CLIENT_SKETCHES_H_

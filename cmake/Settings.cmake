@@ -1,0 +1,30 @@
+# Compiler settings shared by every target.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initializers leave options at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# A fused multiply-add rounds differently, and replay must not depend on the CPU.
+add_compile_options(-ffp-contract=off)
+if(SKETCHD_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+# sketchd_library(NAME SOURCES file... [PUBLIC lib...] [PRIVATE lib...])
+# defines the static library sketchd::NAME.
+function(sketchd_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(sketchd_${name} STATIC ${ARG_SOURCES})
+  add_library(sketchd::${name} ALIAS sketchd_${name})
+  target_include_directories(sketchd_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(sketchd_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

@@ -1,0 +1,93 @@
+#include "core/base/codec.h"
+
+#include <algorithm>
+
+namespace sketchd {
+namespace {
+
+constexpr std::string_view kEndsEarly = "the data ends early";
+
+}  // namespace
+
+void Writer::PutBytes(const void* data, size_t size) {
+  std::string_view rest(static_cast<const char*>(data), size);
+  while (rest.size() > piece_bytes_ - buffer_.size()) {
+    const size_t room = piece_bytes_ - buffer_.size();
+    buffer_.append(rest.substr(0, room));
+    rest.remove_prefix(room);
+    sink_(buffer_);
+    buffer_.clear();
+  }
+  buffer_.append(rest);
+}
+
+void Writer::Put(std::string_view text) {
+  Put(uint64_t{text.size()});
+  PutBytes(text.data(), text.size());
+}
+
+void Writer::Put(const absl::Status& status) {
+  Put(static_cast<uint8_t>(status.code()));
+  Put(MessageOf(status));
+}
+
+void Reader::GetBytes(void* data, size_t size) {
+  if (!Holds(size, 1)) return;
+  remaining_ -= size;
+  auto* out = static_cast<char*>(data);
+  while (size > 0 && Expect(!piece_.empty() || NextPiece(), kEndsEarly)) {
+    const size_t copied = piece_.copy(out, size);
+    piece_.remove_prefix(copied);
+    out += copied;
+    size -= copied;
+  }
+}
+
+void Reader::Get(bool& value) {
+  const auto byte = Get<uint8_t>();
+  value = Expect(byte <= 1, "a flag is neither 0 nor 1") && byte == 1;
+}
+
+void Reader::Get(std::string& text) {
+  const auto size = Get<uint64_t>();
+  if (!Holds(size, 1)) return;
+  text.resize(size);
+  GetBytes(text.data(), size);
+}
+
+void Reader::Get(std::string_view& text) {
+  const auto size = Get<uint64_t>();
+  if (!Expect(size <= piece_.size(), kEndsEarly)) return;
+  text = piece_.substr(0, size);
+  piece_.remove_prefix(size);
+  remaining_ -= size;
+}
+
+void Reader::Get(absl::Status& status) {
+  const auto code = static_cast<absl::StatusCode>(Get<uint8_t>());
+  status = absl::Status(code, Get<std::string>());
+}
+
+bool Reader::Expect(bool condition, std::string_view problem) {
+  if (!condition) status_.Update(DataLoss("{}", problem));
+  return ok();
+}
+
+absl::Status Reader::Finish() {
+  if (ok()) Expect(piece_.empty() && !NextPiece(), "bytes follow the end");
+  return status_;
+}
+
+bool Reader::Holds(uint64_t count, size_t bytes_each) {
+  return Expect(count <= remaining_ / bytes_each, kEndsEarly);
+}
+
+bool Reader::NextPiece() {
+  if (!source_) return false;
+  const absl::StatusOr<std::string_view> next = source_();
+  status_.Update(next.status());
+  piece_ = next.value_or("");
+  return !piece_.empty();
+}
+
+}  // namespace sketchd

@@ -1,0 +1,200 @@
+// The binary encoding behind every stored format (docs/formats.md).
+//
+// Put(x) and Get(x) handle numbers, strings, vectors, optionals, variants,
+// statuses and plain structs of these. A struct is its fields in order, so
+// reordering the fields of a stored struct changes the format.
+
+#ifndef SKETCHD_CORE_BASE_CODEC_H_
+#define SKETCHD_CORE_BASE_CODEC_H_
+
+#include <bit>
+#include <boost/mp11/algorithm.hpp>
+#include <boost/pfr/core.hpp>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/base/status.h"
+
+namespace sketchd {
+
+static_assert(std::endian::native == std::endian::little,
+              "numbers are stored as they lie in little-endian memory");
+
+template <class T>
+concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+template <class T>
+concept Record = std::is_aggregate_v<T>;
+
+class Writer {
+ public:
+  using Sink = std::function<void(std::string_view piece)>;
+
+  // Collects everything in memory.
+  Writer() = default;
+  // Hands each `piece_bytes` to `sink` once more bytes follow them, and so
+  // never holds more than one piece.
+  Writer(size_t piece_bytes, Sink sink)
+      : piece_bytes_(piece_bytes), sink_(std::move(sink)) {}
+
+  void Reserve(size_t bytes) { buffer_.reserve(bytes); }
+  void PutBytes(const void* data, size_t size);
+
+  // The elements alone, for arrays whose length the reader can work out.
+  template <Number T, class Allocator>
+  void PutArray(const std::vector<T, Allocator>& values) {
+    PutBytes(values.data(), values.size() * sizeof(T));
+  }
+
+  void Put(Number auto value) { PutBytes(&value, sizeof(value)); }
+  void Put(std::string_view text);
+  void Put(const absl::Status& status);
+
+  template <class T>
+  void Put(const std::vector<T>& values) {
+    Put(uint64_t{values.size()});
+    if constexpr (Number<T>) {
+      PutArray(values);
+    } else {
+      for (const T& value : values) Put(value);
+    }
+  }
+
+  template <class T>
+  void Put(const std::optional<T>& value) {
+    Put(value.has_value());
+    if (value) Put(*value);
+  }
+
+  template <class... Ts>
+  void Put(const std::variant<Ts...>& value) {
+    Put(static_cast<uint8_t>(value.index()));
+    std::visit([this](const auto& chosen) { this->Put(chosen); }, value);
+  }
+
+  void Put(const Record auto& record) {
+    boost::pfr::for_each_field(record,
+                               [this](const auto& field) { this->Put(field); });
+  }
+
+  // The bytes that have not gone to a sink.
+  std::string Finish() && { return std::move(buffer_); }
+
+ private:
+  std::string buffer_;
+  size_t piece_bytes_ = SIZE_MAX;
+  Sink sink_;
+};
+
+// The first failure sticks: later reads do nothing and status() reports it.
+// No length is trusted, so a reader never allocates more than its input holds.
+class Reader {
+ public:
+  // Returns the next piece, valid until the next call, or "" at the end.
+  using Source = std::function<absl::StatusOr<std::string_view>()>;
+
+  explicit Reader(std::string_view bytes)
+      : piece_(bytes), remaining_(bytes.size()) {}
+  Reader(uint64_t most_bytes, Source source)
+      : remaining_(most_bytes), source_(std::move(source)) {}
+
+  void GetBytes(void* data, size_t size);
+
+  template <Number T, class Allocator>
+  void GetArray(uint64_t count, std::vector<T, Allocator>& values) {
+    if (!Holds(count, sizeof(T))) return;
+    values.resize(count);
+    GetBytes(values.data(), count * sizeof(T));
+  }
+
+  template <class T>
+  T Get() {
+    T value{};
+    Get(value);
+    return value;
+  }
+
+  void Get(Number auto& value) { GetBytes(&value, sizeof(value)); }
+  void Get(bool& value);
+  void Get(std::string& text);
+  // Points into the input, which must be one piece.
+  void Get(std::string_view& text);
+  void Get(absl::Status& status);
+
+  // Reads a count, then calls `get_element` that often or until a read fails.
+  void ForEach(auto get_element) {
+    for (auto left = Get<uint64_t>(); left > 0 && ok(); --left) get_element();
+  }
+
+  template <class T>
+  void Get(std::vector<T>& values) {
+    if constexpr (Number<T>) {
+      GetArray(Get<uint64_t>(), values);
+    } else {
+      ForEach([&] { Get(values.emplace_back()); });
+    }
+  }
+
+  template <class T>
+  void Get(std::optional<T>& value) {
+    if (Get<bool>()) value = Get<T>();
+  }
+
+  template <class... Ts>
+  void Get(std::variant<Ts...>& value) {
+    const auto index = Get<uint8_t>();
+    if (!Expect(index < sizeof...(Ts), "a type is unknown")) return;
+    boost::mp11::mp_with_index<sizeof...(Ts)>(index, [&](auto chosen) {
+      this->Get(value.template emplace<chosen>());
+    });
+  }
+
+  void Get(Record auto& record) {
+    boost::pfr::for_each_field(record,
+                               [this](auto& field) { this->Get(field); });
+  }
+
+  // Fails with DATA_LOSS and `problem` unless `condition` holds. Returns ok().
+  bool Expect(bool condition, std::string_view problem);
+
+  bool ok() const { return status_.ok(); }
+  const absl::Status& status() const { return status_; }
+
+  // status(), after checking that nothing is left to read.
+  absl::Status Finish();
+
+ private:
+  bool Holds(uint64_t count, size_t bytes_each);
+  bool NextPiece();
+
+  std::string_view piece_;
+  uint64_t remaining_;
+  Source source_;
+  absl::Status status_;
+};
+
+template <class T>
+std::string Encode(const T& value) {
+  Writer writer;
+  writer.Put(value);
+  return std::move(writer).Finish();
+}
+
+template <class T>
+absl::StatusOr<T> Decode(std::string_view bytes) {
+  Reader reader(bytes);
+  auto value = reader.Get<T>();
+  SKETCHD_RETURN_IF_ERROR(reader.Finish());
+  return value;
+}
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_BASE_CODEC_H_

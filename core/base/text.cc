@@ -1,0 +1,130 @@
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+
+namespace sketchd {
+namespace {
+
+struct Unit {
+  std::string_view suffix;
+  uint64_t scale;
+};
+
+// A long double holds every uint64_t exactly.
+std::optional<long double> ParseScaled(std::string_view text,
+                                       std::initializer_list<Unit> units) {
+  long double number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc()) return std::nullopt;
+  const std::string suffix =
+      absl::AsciiStrToLower(std::string(rest, text.end()));
+  for (const Unit& unit : units) {
+    const long double scaled = number * unit.scale;
+    if (unit.suffix == suffix && scaled >= 0 && scaled <= UINT64_MAX) {
+      return scaled;
+    }
+  }
+  return std::nullopt;
+}
+
+bool IsPrintable(UChar32 c) {
+  if (c < 0x80) return c >= ' ' && c != 0x7f;
+  return (U_GET_GC_MASK(c) & (U_GC_CC_MASK | U_GC_ZL_MASK | U_GC_ZP_MASK)) ==
+             0 &&
+         !u_hasBinaryProperty(c, UCHAR_BIDI_CONTROL);
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  for (size_t next = 0; next < text.size();) {
+    const size_t start = next;
+    UChar32 c = 0;
+    U8_NEXT(text, next, text.size(), c);
+    const std::string_view bytes = text.substr(start, next - start);
+    if (IsPrintable(c)) {
+      printable += bytes;
+    } else {
+      printable += absl::CHexEscape(std::string(bytes));
+    }
+  }
+  return printable;
+}
+
+std::string FormatCount(uint64_t count) {
+  return fmt::format("{}", fmt::group_digits(count));
+}
+
+std::string FormatBytes(double bytes) {
+  if (bytes < 1024) return fmt::format("{:.0f} B", bytes);
+  for (const char* unit : {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}) {
+    bytes /= 1024;
+    if (bytes < 1024) return fmt::format("{:.1f} {}", bytes, unit);
+  }
+  return fmt::format("{:.3g} EiB", bytes);
+}
+
+absl::StatusOr<uint64_t> ParseCount(std::string_view text) {
+  const auto count = ParseScaled(text, {{"", 1},
+                                        {"k", 1'000},
+                                        {"m", 1'000'000},
+                                        {"b", 1'000'000'000},
+                                        {"g", 1'000'000'000},
+                                        {"t", 1'000'000'000'000}});
+  if (!count || std::abs(*count - std::round(*count)) > 1e-6) {
+    return InvalidArgument(
+        "{:?} is not a whole number like 5000, 1e6, 10M or 1B", text);
+  }
+  return static_cast<uint64_t>(std::round(*count));
+}
+
+absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
+  constexpr uint64_t kK = 1024;
+  constexpr uint64_t kM = kK * kK;
+  constexpr uint64_t kG = kM * kK;
+  constexpr uint64_t kT = kG * kK;
+  const auto bytes = ParseScaled(text, {{"", 1},
+                                        {"b", 1},
+                                        {"k", kK},
+                                        {"kb", kK},
+                                        {"kib", kK},
+                                        {"m", kM},
+                                        {"mb", kM},
+                                        {"mib", kM},
+                                        {"g", kG},
+                                        {"gb", kG},
+                                        {"gib", kG},
+                                        {"t", kT},
+                                        {"tb", kT},
+                                        {"tib", kT}});
+  if (!bytes) {
+    return InvalidArgument("{:?} is not a size like 4096, 512M or 4G", text);
+  }
+  return static_cast<uint64_t>(*bytes);
+}
+
+absl::StatusOr<std::chrono::milliseconds> ParseDuration(std::string_view text) {
+  constexpr uint64_t kDay = 86'400'000;
+  constexpr uint64_t kCentury = 36'525 * kDay;
+  const auto millis = ParseScaled(
+      text,
+      {{"ms", 1}, {"s", 1'000}, {"m", 60'000}, {"h", 3'600'000}, {"d", kDay}});
+  if (!millis || *millis < 1 || *millis > kCentury) {
+    return InvalidArgument(
+        "{:?} is not a duration like 250ms, 30s, 5m, 1h or 7d", text);
+  }
+  return std::chrono::milliseconds(std::llround(*millis));
+}
+
+}  // namespace sketchd

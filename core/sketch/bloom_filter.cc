@@ -1,0 +1,256 @@
+#include "core/sketch/bloom_filter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/base/text.h"
+
+namespace sketchd {
+namespace {
+
+using bloom::Layout;
+using bloom::Stage;
+
+std::vector<Layout> Plan(const BloomSpec& spec, uint64_t items) {
+  return bloom::PlanStages(spec.capacity, spec.error, spec.max_bytes, items);
+}
+
+uint64_t CapacityOf(std::span<const Layout> plan) {
+  uint64_t capacity = 0;
+  for (const Layout& layout : plan) capacity += layout.capacity;
+  return capacity;
+}
+
+uint64_t CountDistinctAbsent(const Hashes& hashes, const Flags& present) {
+  Hashes absent;
+  for (size_t i = 0; i < hashes.size(); ++i) {
+    if (present[i] == 0) absent.push_back(hashes[i]);
+  }
+  std::ranges::sort(absent);
+  return absent.size() - std::ranges::unique(absent).size();
+}
+
+// How many distinct items two stages hold between them.
+uint64_t UnionLoad(const Stage& a, const Stage& b) {
+  const double estimate = ItemsAt(a.layout, CountUnionBits(a, b));
+  return std::clamp(static_cast<uint64_t>(std::round(estimate)),
+                    std::max(a.load, b.load), a.load + b.load);
+}
+
+}  // namespace
+
+absl::StatusOr<BloomSpec> BloomFilter::Resolve(Spec spec) {
+  if (spec.capacity == 0) return InvalidArgument("capacity must be at least 1");
+  SKETCHD_RETURN_IF_ERROR(CheckFraction("error", spec.error));
+  SKETCHD_ASSIGN_OR_RETURN(const Layout first,
+                           bloom::FirstStage(spec.capacity, spec.error));
+  if (spec.max_bytes == 0) {
+    spec.max_bytes =
+        std::clamp(8 * first.bytes(), uint64_t{1} << 30, kMaxSketchBytes);
+  }
+  SKETCHD_RETURN_IF_ERROR(
+      CheckSize(static_cast<double>(spec.max_bytes), "lower max_bytes"));
+  if (spec.max_bytes < first.bytes()) {
+    return InvalidArgument(
+        "max_bytes is {}, but this capacity and error need {} bytes",
+        FormatCount(spec.max_bytes), FormatCount(first.bytes()));
+  }
+  if (spec.fixed) spec.max_bytes = first.bytes();
+  return spec;
+}
+
+absl::StatusOr<BloomFilter> BloomFilter::Create(const Spec& spec) {
+  SKETCHD_ASSIGN_OR_RETURN(const Spec resolved, Resolve(spec));
+  BloomFilter filter(resolved);
+  filter.AddStage(Plan(resolved, 0).front());
+  return filter;
+}
+
+std::string BloomFilter::Guarantee(const Spec& spec) {
+  const uint64_t most = CapacityOf(Plan(spec, UINT64_MAX));
+  return fmt::format(
+      "Finds every added item, and others at a rate of at most {}. Holds {} "
+      "distinct items, then {}.",
+      spec.error, FormatCount(spec.capacity),
+      most == spec.capacity
+          ? "refuses more"
+          : fmt::format("grows to hold {} in {}", FormatCount(most),
+                        FormatBytes(static_cast<double>(spec.max_bytes))));
+}
+
+absl::Status BloomFilter::CheckSameShape(const Spec& a, const Spec& b) {
+  // These two only say where growth stops; Merge checks the stages that exist.
+  Spec like_b = a;
+  like_b.fixed = b.fixed;
+  like_b.max_bytes = b.max_bytes;
+  return CheckSameFields(like_b, b);
+}
+
+absl::StatusOr<uint64_t> BloomFilter::LoadOf(const Spec& spec,
+                                             const Hashes& hashes) {
+  if (hashes.size() > spec.capacity) {
+    SKETCHD_RETURN_IF_ERROR(BloomFilter(spec).PlanFor(hashes).status());
+  }
+  return hashes.size();
+}
+
+uint64_t BloomFilter::BytesAt(const Spec& spec, uint64_t load) {
+  uint64_t bytes = 0;
+  for (const Layout& layout : Plan(spec, load)) bytes += layout.bytes();
+  return bytes;
+}
+
+absl::StatusOr<Flags> BloomFilter::Add(Items items) {
+  return Apply(HashItems(items, spec_.ignore_case));
+}
+
+Membership BloomFilter::Contains(Items items) const {
+  return Ask({{this}}, HashItems(items, spec_.ignore_case));
+}
+
+absl::StatusOr<Flags> BloomFilter::Apply(const Hashes& hashes) {
+  SKETCHD_ASSIGN_OR_RETURN(const uint64_t items,
+                           CheckedSum(items_, hashes.size()));
+  std::vector<Layout> plan;
+  if (hashes.size() > stages_.back().room()) {
+    SKETCHD_ASSIGN_OR_RETURN(plan, PlanFor(hashes));
+  }
+
+  Flags found(hashes.size());
+  size_t done = 0;
+  for (size_t index = 0; done < hashes.size(); ++index) {
+    if (index == stages_.size()) {
+      if (std::ranges::count(std::span(found).subspan(done), 0) == 0) break;
+      AddStage(plan[index]);
+    }
+    Stage& stage = stages_[index];
+    while (stage.room() > 0 && done < hashes.size()) {
+      const size_t count = std::min(stage.room(), hashes.size() - done);
+      Insert(stage, std::span(hashes).subspan(done, count), &found[done]);
+      done += count;
+    }
+    Probe(stage, std::span(hashes).subspan(done), found.data() + done);
+  }
+  items_ = items;
+
+  for (uint8_t& flag : found) flag ^= 1;
+  return found;
+}
+
+absl::StatusOr<std::vector<Layout>> BloomFilter::PlanFor(
+    const Hashes& hashes) const {
+  const uint64_t load = fill().load;
+  std::vector<Layout> plan = Plan(spec_, load + hashes.size());
+  const uint64_t room = CapacityOf(plan) - load;
+  if (hashes.size() <= room) return plan;
+
+  const uint64_t fresh =
+      CountDistinctAbsent(hashes, Ask({{this}}, hashes).present);
+  if (fresh <= room) return plan;
+  return ResourceExhausted(
+      "the filter is full: it has room for {} more distinct items and this add "
+      "brings {}; create one with {}",
+      FormatCount(room), FormatCount(fresh),
+      spec_.fixed ? "a larger capacity, or one that is not fixed"
+                  : "a larger capacity or max_bytes");
+}
+
+void BloomFilter::AddStage(const Layout& layout) {
+  stages_.push_back(
+      {layout, 0, LargeArray<uint64_t>(layout.blocks * bloom::kLanes)});
+}
+
+Membership BloomFilter::Ask(Union<BloomFilter> filters, const Hashes& hashes) {
+  Membership answer{Flags(hashes.size())};
+  for (const BloomFilter* filter : filters) {
+    for (const Stage& stage : filter->stages_) {
+      Probe(stage, hashes, answer.present.data());
+    }
+    answer.error = std::min(1.0, answer.error + filter->stats().error);
+  }
+  return answer;
+}
+
+absl::Status BloomFilter::Merge(const BloomFilter& other) {
+  SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
+  SKETCHD_ASSIGN_OR_RETURN(const uint64_t items,
+                           CheckedSum(items_, other.items_));
+
+  const std::vector<Layout> plan = Plan(spec_, other.fill().load);
+  if (!std::ranges::equal(plan, other.stages_, {}, {}, &Stage::layout)) {
+    return Annotate(CheckSameFields(spec_, other.spec_),
+                    "the source has grown in a way that the other cannot");
+  }
+
+  std::vector<uint64_t> loads;
+  uint64_t needed = fill().load;
+  bool overfull = false;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const bool shared = i < stages_.size();
+    const uint64_t load = shared ? UnionLoad(stages_[i], other.stages_[i])
+                                 : other.stages_[i].load;
+    overfull |= static_cast<double>(load) > bloom::WithSlack(plan[i].capacity);
+    loads.push_back(std::min(load, plan[i].capacity));
+    needed += load - (shared ? stages_[i].load : 0);
+  }
+  if (overfull) {
+    return FailedPrecondition(
+        "the merged filter would be too full to keep its error of {}; create "
+        "the filters with a capacity of at least {}, not {}",
+        spec_.error,
+        FormatCount(static_cast<uint64_t>(std::ceil(bloom::WithSlack(needed)))),
+        FormatCount(spec_.capacity));
+  }
+
+  for (size_t i = 0; i < loads.size(); ++i) {
+    if (i == stages_.size()) AddStage(plan[i]);
+    UniteBits(stages_[i], other.stages_[i]);
+    stages_[i].load = loads[i];
+  }
+  items_ = items;
+  return absl::OkStatus();
+}
+
+Stats BloomFilter::stats() const {
+  Stats stats{.items = items_};
+  for (const Stage& stage : stages_) {
+    stats.bytes += stage.layout.bytes();
+    // The load leaves out the items that were false positives when added.
+    const auto load = static_cast<double>(stage.load);
+    stats.error +=
+        ErrorAt(stage.layout, load / (1 - ErrorAt(stage.layout, load)));
+  }
+  return stats;
+}
+
+Fill BloomFilter::fill() const {
+  Fill fill;
+  for (const Stage& stage : stages_) {
+    fill.load += stage.load;
+    fill.limit += stage.layout.capacity;
+  }
+  return fill;
+}
+
+void BloomFilter::Save(Writer& writer) const {
+  writer.Put(items_);
+  writer.Put(fill().load);
+  for (const Stage& stage : stages_) writer.PutArray(stage.lanes);
+}
+
+BloomFilter BloomFilter::Load(const Spec& spec, Reader& reader) {
+  BloomFilter filter(spec);
+  reader.Get(filter.items_);
+  auto load = reader.Get<uint64_t>();
+  for (const Layout& layout : Plan(spec, load)) {
+    Stage& stage = filter.stages_.emplace_back(
+        Stage{layout, std::min(load, layout.capacity)});
+    reader.GetArray(layout.blocks * bloom::kLanes, stage.lanes);
+    load -= stage.load;
+  }
+  reader.Expect(load == 0, "a filter holds more than its spec allows");
+  return filter;
+}
+
+}  // namespace sketchd

@@ -1,0 +1,38 @@
+// The inner loops of the Bloom filter, in the best vector instructions that the
+// CPU has. All of them produce the same bits.
+
+#ifndef SKETCHD_CORE_SKETCH_BLOOM_PROBE_H_
+#define SKETCHD_CORE_SKETCH_BLOOM_PROBE_H_
+
+#include <cstdint>
+#include <span>
+
+#include "core/base/large_array.h"
+#include "core/sketch/bloom_sizing.h"
+#include "core/sketch/hash.h"
+
+namespace sketchd::bloom {
+
+struct Stage {
+  Layout layout;
+  uint64_t load = 0;  // Distinct items, at most layout.capacity.
+  LargeArray<uint64_t> lanes;
+
+  uint64_t room() const { return layout.capacity - load; }
+};
+
+// Sets found[i] for each hash that the stage contains, and clears none.
+void Probe(const Stage& stage, std::span<const Hash> hashes, uint8_t* found);
+
+// As Probe, but inserts each hash that is still not found. The stage must have
+// room for them all.
+void Insert(Stage& stage, std::span<const Hash> hashes, uint8_t* found);
+
+// For two stages of one layout: the number of bits set in either, and their
+// union.
+uint64_t CountUnionBits(const Stage& a, const Stage& b);
+void UniteBits(Stage& into, const Stage& from);
+
+}  // namespace sketchd::bloom
+
+#endif  // SKETCHD_CORE_SKETCH_BLOOM_PROBE_H_

@@ -1,0 +1,33 @@
+#include "core/sketch/common.h"
+
+#include "core/base/text.h"
+
+namespace sketchd {
+
+absl::Status CheckFraction(std::string_view field, double value) {
+  if (value > 0 && value < 1) return absl::OkStatus();
+  return InvalidArgument("{} must be above 0 and below 1, not {}", field,
+                         value);
+}
+
+absl::Status CheckSize(double bytes, std::string_view remedy) {
+  if (bytes <= kMaxSketchBytes) return absl::OkStatus();
+  return InvalidArgument("the sketch would take {} and the limit is {}; {}",
+                         FormatBytes(bytes), FormatBytes(kMaxSketchBytes),
+                         remedy);
+}
+
+absl::Status CheckWeights(size_t weights, size_t items) {
+  if (weights == 0 || weights == items) return absl::OkStatus();
+  return InvalidArgument(
+      "there are {} weights for {} items; give one for each, or none", weights,
+      items);
+}
+
+absl::StatusOr<uint64_t> CheckedSum(uint64_t a, uint64_t b) {
+  if (b <= UINT64_MAX - a) return a + b;
+  return OutOfRange("the sketch's total would pass {}; start a new sketch",
+                    FormatCount(UINT64_MAX));
+}
+
+}  // namespace sketchd

@@ -1,0 +1,80 @@
+// What the kinds of sketch have in common: reports, limits and checks.
+
+#ifndef SKETCHD_CORE_SKETCH_COMMON_H_
+#define SKETCHD_CORE_SKETCH_COMMON_H_
+
+#include <boost/pfr/core.hpp>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/base/codec.h"
+#include "core/base/status.h"
+
+namespace sketchd {
+
+// No single sketch is allowed to be larger.
+inline constexpr uint64_t kMaxSketchBytes = uint64_t{64} << 30;
+
+// A 0 or 1 for each item. Bytes, because std::vector<bool> is slow to fill.
+using Flags = std::vector<uint8_t>;
+
+// The sketches whose union a question is about.
+template <class Sketch>
+using Union = std::span<const Sketch* const>;
+
+// The receipt or question of a kind that needs none.
+struct Nothing {};
+
+struct Stats {
+  uint64_t items = 0;  // Exactly how many were added, repeats included.
+  uint64_t bytes = 0;
+  double error = 0;  // As of now, in the unit that the kind's header gives.
+
+  bool operator==(const Stats&) const = default;
+};
+
+// How close a sketch is to allocating. Load is whatever makes the kind grow:
+// distinct items for a filter, weight for a table of counters.
+struct Fill {
+  uint64_t load = 0;
+  uint64_t limit = 0;  // The highest load that the present bytes can hold.
+};
+
+// INVALID_ARGUMENT unless 0 < value < 1.
+absl::Status CheckFraction(std::string_view field, double value);
+
+// INVALID_ARGUMENT if `bytes` is over kMaxSketchBytes, advising `remedy`.
+absl::Status CheckSize(double bytes, std::string_view remedy);
+
+// INVALID_ARGUMENT unless there is a weight for each item, or none.
+absl::Status CheckWeights(size_t weights, size_t items);
+
+// OUT_OF_RANGE if the sum does not fit 64 bits.
+absl::StatusOr<uint64_t> CheckedSum(uint64_t a, uint64_t b);
+
+// FAILED_PRECONDITION naming `field`.
+absl::Status Differs(std::string_view field, const auto& a, const auto& b) {
+  return FailedPrecondition("{} differs ({} and {})", field, a, b);
+}
+
+// FAILED_PRECONDITION naming the first field in which two specs differ.
+template <class Spec>
+absl::Status CheckSameFields(const Spec& a, const Spec& b) {
+  constexpr size_t kCount = boost::pfr::tuple_size_v<Spec>;
+  static_assert(Spec::kFieldNames.size() == kCount);
+  absl::Status status;
+  boost::mp11::mp_for_each<boost::mp11::mp_iota_c<kCount>>([&](auto index) {
+    const auto& in_a = boost::pfr::get<index>(a);
+    const auto& in_b = boost::pfr::get<index>(b);
+    if (in_a != in_b) {
+      status.Update(Differs(Spec::kFieldNames[index], in_a, in_b));
+    }
+  });
+  return status;
+}
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_COMMON_H_

@@ -1,0 +1,53 @@
+// The registers behind a large HyperLogLog: ExaLogLog with t = 2 and d = 16
+// (Ertl, "ExaLogLog: Space-Efficient and Practical Approximate Distinct
+// Counting up to the Exa-Scale", arXiv 2402.13726).
+//
+// A hash picks a register and a rank. Ranks come in groups of four, each group
+// half as likely as the one before. A 24-bit register holds the highest rank
+// seen in its top byte, and below it whether each of the next 16 lower ranks
+// was seen. That history is what classic registers throw away.
+
+#ifndef SKETCHD_CORE_SKETCH_EXALOGLOG_H_
+#define SKETCHD_CORE_SKETCH_EXALOGLOG_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/codec.h"
+#include "core/sketch/hash.h"
+
+namespace sketchd {
+
+class ExaLogLog {
+ public:
+  // There are 2^precision registers.
+  static constexpr int kMinPrecision = 4;
+  static constexpr int kMaxPrecision = 20;
+
+  explicit ExaLogLog(int precision);
+
+  static uint64_t BytesFor(int precision);
+  // The relative standard error at large counts. It is lower at small ones.
+  static double ErrorFor(int precision);
+
+  void Add(std::span<const Hash> hashes);
+  // `other` must have the same precision.
+  void Merge(const ExaLogLog& other);
+
+  // The most likely number of distinct hashes.
+  double Estimate() const;
+
+  void Save(Writer& writer) const { writer.PutArray(registers_); }
+  void Load(Reader& reader);
+
+ private:
+  size_t size() const { return size_t{1} << precision_; }
+
+  int precision_;
+  std::vector<uint8_t> registers_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_EXALOGLOG_H_

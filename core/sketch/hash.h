@@ -1,0 +1,41 @@
+// From items to the 64-bit hashes that sketches work on. Everything here is
+// part of the stored format and can never change.
+
+#ifndef SKETCHD_CORE_SKETCH_HASH_H_
+#define SKETCHD_CORE_SKETCH_HASH_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace sketchd {
+
+// Items are any bytes, the empty string included.
+using Items = std::span<const std::string_view>;
+
+using Hash = uint64_t;
+using Hashes = std::vector<Hash>;
+
+// XXH3-64 of each item. With `ignore_case`, UTF-8 text is case-folded first
+// ("Straße" and "STRASSE" are one item) and other bytes are left as they are.
+Hashes HashItems(Items items, bool ignore_case);
+
+// The `n`th of many hashes, as good as independent, drawn from one.
+inline Hash Rehash(Hash hash, uint64_t n) {
+  const auto product = static_cast<__uint128_t>(hash + n * 0x9e3779b97f4a7c15) *
+                       0xd6e8feb86659fd93;
+  return static_cast<Hash>(product) ^ static_cast<Hash>(product >> 64);
+}
+
+// A cheaper next hash, whose high bits alone are as good as independent.
+inline Hash Stir(Hash hash) { return hash * 0xf1357aea2e62a9c5; }
+
+// Maps a hash evenly onto [0, size), using its high bits.
+inline uint64_t Reduce(Hash hash, uint64_t size) {
+  return static_cast<uint64_t>(static_cast<__uint128_t>(hash) * size >> 64);
+}
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_HASH_H_

@@ -1,0 +1,28 @@
+#ifndef SKETCHD_CORE_SKETCH_PIPELINE_H_
+#define SKETCHD_CORE_SKETCH_PIPELINE_H_
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace sketchd {
+
+// Runs `finish(i, start(i))` for each i below `count`, in order, with `start`
+// running kAhead items early. When `start` prefetches what `finish` will touch,
+// the cache misses of many items overlap.
+template <size_t kAhead>
+[[gnu::always_inline]] inline void Pipeline(size_t count, auto start,
+                                            auto finish) {
+  std::array<decltype(start(0)), kAhead> ring;
+  for (size_t i = 0; i < std::min(kAhead, count); ++i) ring[i] = start(i);
+  size_t i = 0;
+  for (; i + kAhead < count; ++i) {
+    finish(i, ring[i % kAhead]);
+    ring[i % kAhead] = start(i + kAhead);
+  }
+  for (; i < count; ++i) finish(i, ring[i % kAhead]);
+}
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_PIPELINE_H_

@@ -1,0 +1,61 @@
+#include "core/sketch/hyperloglog.h"
+
+#include "proto/wire/items.h"
+#include "proto/wire/kind.h"
+
+namespace sketchd::wire {
+
+template <>
+std::optional<HllSpec> Kind<HyperLogLog>::ReadSpec(const v1::Spec& message) {
+  if (!message.has_hll()) return std::nullopt;
+  HllSpec spec{.ignore_case = message.hll().ignore_case()};
+  if (message.hll().has_error()) spec.error = message.hll().error();
+  return spec;
+}
+
+template <>
+void Kind<HyperLogLog>::WriteSpec(const HllSpec& spec, v1::Spec& message) {
+  message.mutable_hll()->set_error(spec.error);
+  message.mutable_hll()->set_ignore_case(spec.ignore_case);
+}
+
+template <>
+absl::StatusOr<Hashes> Kind<HyperLogLog>::ReadInput(
+    const HllSpec& spec, const v1::AddRequest& request) {
+  SKETCHD_RETURN_IF_ERROR(CheckNoWeights(HyperLogLog::kName, request));
+  return ReadHashes(request.items(), spec.ignore_case);
+}
+
+template <>
+void Kind<HyperLogLog>::WriteReceipt(const Nothing& /*receipt*/,
+                                     v1::AddResponse& /*response*/) {}
+
+template <>
+bool Kind<HyperLogLog>::Answers(v1::QueryRequest::QuestionCase question) {
+  return question == v1::QueryRequest::kDistinct;
+}
+
+template <>
+absl::StatusOr<Nothing> Kind<HyperLogLog>::ReadQuestion(
+    const HllSpec& /*spec*/, const v1::QueryRequest& /*request*/) {
+  return Nothing();
+}
+
+template <>
+void Kind<HyperLogLog>::WriteAnswer(const DistinctCount& answer,
+                                    v1::QueryResponse& response) {
+  v1::DistinctAnswer& distinct = *response.mutable_distinct();
+  distinct.set_estimate(answer.estimate);
+  distinct.set_lower(answer.lower);
+  distinct.set_upper(answer.upper);
+  distinct.set_error(answer.error);
+}
+
+template <>
+DistinctCount Kind<HyperLogLog>::ReadAnswer(const v1::QueryResponse& response) {
+  const v1::DistinctAnswer& distinct = response.distinct();
+  return {distinct.estimate(), distinct.lower(), distinct.upper(),
+          distinct.error()};
+}
+
+}  // namespace sketchd::wire

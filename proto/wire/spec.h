@@ -1,0 +1,15 @@
+#ifndef SKETCHD_PROTO_WIRE_SPEC_H_
+#define SKETCHD_PROTO_WIRE_SPEC_H_
+
+#include "core/sketch/kinds.h"
+#include "sketchd/v1/kinds.pb.h"
+
+namespace sketchd::wire {
+
+// The spec as given: not yet checked or resolved.
+absl::StatusOr<AnySpec> ReadSpec(const v1::Spec& message);
+v1::Spec WriteSpec(const AnySpec& spec);
+
+}  // namespace sketchd::wire
+
+#endif  // SKETCHD_PROTO_WIRE_SPEC_H_

@@ -1,0 +1,8 @@
+add_subdirectory(storage)
+add_subdirectory(store)
+add_subdirectory(api)
+add_subdirectory(rpc)
+
+add_executable(sketchd main.cc options.cc)
+target_compile_definitions(sketchd PRIVATE SKETCHD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sketchd PRIVATE CLI11::CLI11 sketchd::rpc spdlog::spdlog)

@@ -1,0 +1,73 @@
+#ifndef SKETCHD_SERVER_API_API_H_
+#define SKETCHD_SERVER_API_API_H_
+
+#include <string>
+
+#include "absl/functional/any_invocable.h"
+#include "server/store/partition.h"
+#include "sketchd/v1/admin_service.pb.h"
+#include "sketchd/v1/sketch_service.pb.h"
+
+namespace sketchd {
+
+// Called once, on any thread, perhaps before the call returns. Must not block.
+using Done = absl::AnyInvocable<void(absl::Status)>;
+
+// An exported sketch on its way in or out, counted against the budget.
+struct Transfer {
+  absl::Status Append(std::string_view chunk);
+
+  Reservation memory;
+  std::string bytes;
+};
+
+// What the server does, whatever transport a request came by: it checks the
+// request, admits it against the memory budget and routes it to the store.
+//
+// No call blocks: slow work moves to other threads. The arguments must live
+// until `done`, and a response counts only if the status is OK. Thread-safe.
+class Api {
+ public:
+  Api(Partition& partition, MemoryBudget& budget)
+      : partition_(partition), budget_(budget) {}
+
+  // reads.cc
+  void Call(const v1::GetRequest&, v1::GetResponse&, Done done);
+  void Call(const v1::ListRequest&, v1::ListResponse&, Done done);
+  void Call(const v1::QueryRequest&, v1::QueryResponse&, Done done);
+  void Call(const v1::GetStatusRequest&, v1::GetStatusResponse&, Done done);
+
+  // writes.cc
+  void Call(const v1::CreateRequest&, v1::CreateResponse&, Done done);
+  void Call(const v1::RenameRequest&, v1::RenameResponse&, Done done);
+  void Call(const v1::DeleteRequest&, v1::DeleteResponse&, Done done);
+  void Call(const v1::AddRequest&, v1::AddResponse&, Done done);
+  void Call(const v1::SnapshotRequest&, v1::SnapshotResponse&, Done done);
+
+  // merges.cc
+  void Call(const v1::MergeRequest&, v1::MergeResponse&, Done done);
+
+  // batch_runner.cc
+  void Call(const v1::BatchRequest&, v1::BatchResponse&, Done done);
+
+  // transfers.cc
+  Transfer NewTransfer() { return {Reservation(budget_)}; }
+  void Export(const v1::ExportRequest&, Transfer& download, Done done);
+  void Import(const v1::ImportCommit&, Transfer upload, v1::ImportResponse&,
+              Done done);
+
+ private:
+  friend class BatchRunner;
+
+  // Calls `done(work())`, on a worker if `slow`.
+  void Run(bool slow, absl::AnyInvocable<absl::Status()> work, Done done);
+
+  Partition& partition_;
+  MemoryBudget& budget_;
+  // Not the store's, so that a job here may wait for one there.
+  WorkerPool workers_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_API_API_H_

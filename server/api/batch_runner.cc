@@ -1,0 +1,117 @@
+#include "server/api/batch_runner.h"
+
+#include <utility>
+
+#include "core/base/text.h"
+#include "proto/wire/limits.h"
+
+namespace sketchd {
+namespace {
+
+using v1::Operation;
+
+// Operations of one group may be under way together, because admitting one
+// needs nothing that another changes and the log keeps their order.
+enum Group { kAlone, kCreates, kDeletes, kAdds, kCreatingAdds };
+
+Group GroupOf(const Operation& operation) {
+  if (operation.has_create()) return kCreates;
+  if (operation.has_delete_()) return kDeletes;
+  if (!operation.has_add()) return kAlone;
+  return operation.add().has_create() ? kCreatingAdds : kAdds;
+}
+
+void Start(Api& api, const Operation& operation, v1::OperationResult& result,
+           Done done) {
+  const auto call = [&](const auto& request, auto* response) {
+    api.Call(request, *response, std::move(done));
+  };
+  switch (operation.request_case()) {
+    case Operation::kCreate:
+      return call(operation.create(), result.mutable_create());
+    case Operation::kGet:
+      return call(operation.get(), result.mutable_get());
+    case Operation::kRename:
+      return call(operation.rename(), result.mutable_rename());
+    case Operation::kDelete:
+      return call(operation.delete_(), result.mutable_delete_());
+    case Operation::kAdd:
+      return call(operation.add(), result.mutable_add());
+    case Operation::kQuery:
+      return call(operation.query(), result.mutable_query());
+    case Operation::kMerge:
+      return call(operation.merge(), result.mutable_merge());
+    case Operation::REQUEST_NOT_SET:
+      return done(InvalidArgument("the operation is empty"));
+  }
+}
+
+}  // namespace
+
+void Api::Call(const v1::BatchRequest& request, v1::BatchResponse& response,
+               Done done) {
+  std::make_shared<BatchRunner>(*this)->Push(request, response,
+                                             std::move(done));
+}
+
+void BatchRunner::Push(const v1::BatchRequest& request,
+                       v1::BatchResponse& response, Done done) {
+  const size_t count = request.operations_size();
+  if (count == 0) return done(absl::OkStatus());
+  if (count > wire::kMaxOperations) {
+    return done(InvalidArgument("a batch has {} operations and the limit is {}",
+                                FormatCount(count),
+                                FormatCount(wire::kMaxOperations)));
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back(
+        std::make_shared<Batch>(Batch{request, response, std::move(done)}));
+  }
+  StartWhatCan();
+}
+
+void BatchRunner::StartWhatCan() {
+  const auto self = shared_from_this();
+  std::unique_lock lock(mutex_);
+  if (std::exchange(starting_, true)) return;
+  while (!waiting_.empty()) {
+    const std::shared_ptr<Batch> batch = waiting_.front();
+    const Operation& operation = batch->request.operations(batch->started);
+    const Group group = GroupOf(operation);
+    if (running_ > 0 && (group == kAlone || group != running_group_)) break;
+
+    ++running_;
+    running_group_ = group;
+    if (++batch->started == batch->request.operations_size()) {
+      waiting_.pop_front();
+    }
+    v1::OperationResult& result = *batch->response.add_results();
+    lock.unlock();
+    Start(api_, operation, result,
+          [self, batch, &result](const absl::Status& status) {
+            if (!status.ok()) {
+              result.mutable_failure()->set_code(status.raw_code());
+              result.mutable_failure()->set_message(MessageOf(status));
+            }
+            self->OnFinished(*batch);
+          });
+    lock.lock();
+  }
+  starting_ = false;
+}
+
+void BatchRunner::OnFinished(Batch& batch) {
+  std::unique_lock lock(mutex_);
+  const bool batch_is_done =
+      ++batch.finished == batch.request.operations_size();
+  const bool resume = --running_ == 0 && !starting_ && !waiting_.empty();
+  lock.unlock();
+  // This may be the log's thread, which must not be given queries to answer.
+  if (resume) {
+    api_.workers_.Post([self = shared_from_this()] { self->StartWhatCan(); });
+  }
+  if (batch_is_done) batch.done(absl::OkStatus());
+}
+
+}  // namespace sketchd

@@ -1,0 +1,46 @@
+#ifndef SKETCHD_SERVER_API_BATCH_RUNNER_H_
+#define SKETCHD_SERVER_API_BATCH_RUNNER_H_
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "server/api/api.h"
+
+namespace sketchd {
+
+// Runs the operations of one batch, or of all the batches on a stream, so that
+// each sees those before it. Like writes that follow each other go into the log
+// together, in order, and so share a sync. Thread-safe.
+class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
+ public:
+  explicit BatchRunner(Api& api) : api_(api) {}
+
+  // As Api::Call, after the batches pushed before. Their `done` calls may come
+  // in any order.
+  void Push(const v1::BatchRequest& request, v1::BatchResponse& response,
+            Done done);
+
+ private:
+  struct Batch {
+    const v1::BatchRequest& request;
+    v1::BatchResponse& response;
+    Done done;
+    int started = 0;
+    int finished = 0;
+  };
+
+  void StartWhatCan();
+  void OnFinished(Batch& batch);
+
+  Api& api_;
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Batch>> waiting_;  // With operations to start.
+  bool starting_ = false;  // Some thread is in StartWhatCan.
+  int running_ = 0;
+  int running_group_ = 0;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_API_BATCH_RUNNER_H_

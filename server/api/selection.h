@@ -1,0 +1,38 @@
+// From the names in a request to sketches, and back to what a reply says of
+// them.
+
+#ifndef SKETCHD_SERVER_API_SELECTION_H_
+#define SKETCHD_SERVER_API_SELECTION_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/store/directory.h"
+#include "sketchd/v1/sketch_service.pb.h"
+
+namespace sketchd {
+
+// INVALID_ARGUMENT or NOT_FOUND if `name` leads to no sketch.
+absl::StatusOr<ObjectPtr> Lookup(const Directory& directory,
+                                 std::string_view name);
+
+// The sketches named, then those with `prefix` if it is not empty, each once.
+// They are checked to have one shape.
+absl::StatusOr<std::vector<NamedObject>> Select(
+    const Directory& directory,
+    const google::protobuf::RepeatedPtrField<std::string>& names,
+    std::string_view prefix, bool skip_missing);
+
+// FAILED_PRECONDITION, naming both sketches and the field, if shapes differ.
+absl::Status CheckCombinable(const NamedObject& a, const NamedObject& b);
+
+// Without the guarantee, which takes much longer to work out, and with it.
+v1::SketchInfo Summarize(const std::string& name, const AnySpec& spec,
+                         const Stats& stats);
+v1::SketchInfo Describe(const std::string& name, const AnySpec& spec,
+                        const Stats& stats);
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_API_SELECTION_H_

@@ -1,0 +1,119 @@
+// Wires the server together and runs it until a signal.
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <chrono>
+#include <csignal>
+#include <functional>
+
+#include "absl/synchronization/mutex.h"
+#include "core/base/text.h"
+#include "server/api/api.h"
+#include "server/options.h"
+#include "server/rpc/rpc_server.h"
+#include "server/storage/local_log.h"
+#include "server/storage/local_snapshot_store.h"
+#include "server/storage/posix_file_system.h"
+#include "server/store/partition.h"
+
+namespace sketchd {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Takes a snapshot when one is due by time or by the length of the log.
+class SnapshotTimer {
+ public:
+  SnapshotTimer(boost::asio::io_context& events, Partition& partition,
+                Clock::duration period)
+      : timer_(events), partition_(partition), period_(period) {
+    Wait();
+  }
+
+ private:
+  void Wait() {
+    timer_.expires_after(
+        std::min<Clock::duration>(period_, std::chrono::seconds(1)));
+    timer_.async_wait([this](const boost::system::error_code&) { Tick(); });
+  }
+
+  void Tick() {
+    // After a failure only time counts, or a full disk would be filled again
+    // every second.
+    if (Clock::now() - last_ >= period_ ||
+        (!failed_ && partition_.LogIsLong())) {
+      const absl::Status status = partition_.Snapshot();
+      failed_ = !status.ok();
+      if (failed_) spdlog::error("snapshot failed: {}", MessageOf(status));
+      last_ = Clock::now();
+    }
+    Wait();
+  }
+
+  boost::asio::steady_timer timer_;
+  Partition& partition_;
+  const Clock::duration period_;
+  Clock::time_point last_ = Clock::now();
+  bool failed_ = false;
+};
+
+absl::Status ServeUntilSignal(const Options& options, Partition& partition,
+                              MemoryBudget& budget) {
+  boost::asio::io_context events;
+  boost::asio::signal_set signals(events, SIGINT, SIGTERM);
+  signals.async_wait([&](const boost::system::error_code&, int) {
+    spdlog::info("stopping");
+    events.stop();
+  });
+  const SnapshotTimer snapshots(events, partition, options.snapshot_every);
+
+  Api api(partition, budget);
+  SKETCHD_ASSIGN_OR_RETURN(
+      const auto server,
+      RpcServer::Start(api, fmt::format("{}:{}", options.host, options.port)));
+  spdlog::info("listening on {}:{}", options.host, server->port());
+  events.run();
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Options& options) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto files,
+                           OpenDataDirectory(options.data_dir));
+  MemoryBudget budget(options.max_memory);
+  auto partition = Partition::Open(
+      std::make_unique<LocalLog>(*files, options.data_dir),
+      std::make_unique<LocalSnapshotStore>(*files, options.data_dir), budget);
+  if (absl::IsDataLoss(partition.status())) {
+    return DataLoss(
+        "{}. Restore {} from a copy, or move it away to start empty",
+        MessageOf(partition.status()), options.data_dir);
+  }
+  SKETCHD_RETURN_IF_ERROR(partition.status());
+  spdlog::info("{} holds {} sketches, in {} of {} of memory", options.data_dir,
+               (*partition)->directory().size(),
+               FormatBytes(static_cast<double>(budget.used())),
+               FormatBytes(static_cast<double>(budget.limit())));
+
+  SKETCHD_RETURN_IF_ERROR(ServeUntilSignal(options, **partition, budget));
+  return Annotate((*partition)->Snapshot(),
+                  "the log has every write, but the last snapshot failed");
+}
+
+}  // namespace
+}  // namespace sketchd
+
+int main(int argc, char** argv) {
+  const sketchd::Options options = sketchd::ParseOptions(argc, argv);
+  spdlog::set_default_logger(spdlog::stderr_color_mt("sketchd"));
+  spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$ %v");
+  // Debian builds Abseil with this debugging aid on, and it aborts.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+
+  const absl::Status status = sketchd::Run(options);
+  if (!status.ok()) spdlog::critical("{}", sketchd::MessageOf(status));
+  return status.ok() ? 0 : 1;
+}

@@ -1,0 +1,196 @@
+#include "server/rpc/streams.h"
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "proto/wire/limits.h"
+#include "server/api/batch_runner.h"
+#include "server/rpc/messages.h"
+
+namespace sketchd {
+namespace {
+
+class BatchStream final : public BidiStream {
+ public:
+  explicit BatchStream(Api& api) : runner_(std::make_shared<BatchRunner>(api)) {
+    Advance(std::unique_lock(mutex_));
+  }
+
+  void OnReadDone(bool ok) override {
+    std::unique_lock lock(mutex_);
+    if (ok && !end_) {
+      Exchange& exchange = exchanges_.emplace_back();
+      exchange.bytes = incoming_.Length();
+      bytes_ahead_ += exchange.bytes;
+      lock.unlock();
+      Run(exchange);
+      lock.lock();
+    } else if (!end_) {
+      end_ = absl::OkStatus();
+    }
+    reading_ = false;
+    Advance(std::move(lock));
+  }
+
+  void OnWriteDone(bool ok) override {
+    std::unique_lock lock(mutex_);
+    writing_ = false;
+    if (!ok) Abandon(absl::CancelledError());
+    Advance(std::move(lock));
+  }
+
+  void OnDone() override {
+    // The thread that asked for the finish may still hold the mutex.
+    mutex_.lock();
+    mutex_.unlock();
+    delete this;
+  }
+
+ private:
+  // Past these, the client is slowed down and nothing more is buffered.
+  static constexpr size_t kMaxBatchesAhead = 256;
+  static constexpr size_t kMaxBytesAhead = size_t{4} << 20;
+
+  struct Exchange {
+    v1::BatchRequest request;
+    v1::BatchResponse response;
+    size_t bytes = 0;
+    std::optional<absl::Status> status;
+  };
+
+  void Run(Exchange& exchange) {
+    const auto done = [this, &exchange](const absl::Status& status) {
+      std::unique_lock lock(mutex_);
+      exchange.status = status;
+      if (!status.ok() && !end_) end_ = status;
+      Advance(std::move(lock));
+    };
+    const absl::Status parsed = Parse(incoming_, exchange.request);
+    if (!parsed.ok()) return done(parsed);
+    runner_->Push(exchange.request, exchange.response, done);
+  }
+
+  void Abandon(absl::Status reason) {
+    if (!end_) end_ = std::move(reason);
+    abandoned_ = true;
+  }
+
+  // Starts whatever the state allows. gRPC never reacts from inside these
+  // calls, so they are safe under the lock.
+  void Advance(std::unique_lock<std::mutex> /*lock*/) {
+    while (!writing_ && !exchanges_.empty() && exchanges_.front().status) {
+      const Exchange& oldest = exchanges_.front();
+      if (oldest.status->ok() && !abandoned_) {
+        writing_ = true;
+        outgoing_ = Serialize(oldest.response);
+        StartWrite(&outgoing_);
+      }
+      bytes_ahead_ -= oldest.bytes;
+      exchanges_.pop_front();
+    }
+    if (reading_) return;
+    if (!end_ && exchanges_.size() < kMaxBatchesAhead &&
+        bytes_ahead_ < kMaxBytesAhead) {
+      reading_ = true;
+      StartRead(&incoming_);
+    } else if (end_ && !writing_ && exchanges_.empty()) {
+      Finish(ToGrpc(*end_));
+    }
+  }
+
+  const std::shared_ptr<BatchRunner> runner_;
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+
+  std::mutex mutex_;
+  std::deque<Exchange> exchanges_;  // Read and not yet answered, oldest first.
+  size_t bytes_ahead_ = 0;
+  bool reading_ = false;
+  bool writing_ = false;
+  bool abandoned_ = false;           // The client can no longer be written to.
+  std::optional<absl::Status> end_;  // Set once nothing more will be read.
+};
+
+class Export final : public DownStream {
+ public:
+  Export(Api& api, const grpc::ByteBuffer& request)
+      : download_(api.NewTransfer()) {
+    if (const absl::Status parsed = Parse(request, request_); !parsed.ok()) {
+      Finish(ToGrpc(parsed));
+      return;
+    }
+    api.Export(request_, download_, [this](const absl::Status& status) {
+      status.ok() ? SendChunk() : Finish(ToGrpc(status));
+    });
+  }
+
+  void OnWriteDone(bool ok) override {
+    ok ? SendChunk() : Finish(grpc::Status::CANCELLED);
+  }
+  void OnDone() override { delete this; }
+
+ private:
+  void SendChunk() {
+    if (sent_ == download_.bytes.size()) return Finish(grpc::Status::OK);
+    v1::ExportResponse response;
+    response.set_chunk(download_.bytes.substr(sent_, wire::kChunkBytes));
+    sent_ += response.chunk().size();
+    outgoing_ = Serialize(response);
+    StartWrite(&outgoing_);
+  }
+
+  v1::ExportRequest request_;
+  Transfer download_;
+  size_t sent_ = 0;
+  grpc::ByteBuffer outgoing_;
+};
+
+class Import final : public UpStream {
+ public:
+  Import(Api& api, grpc::ByteBuffer& outgoing)
+      : api_(api), upload_(api.NewTransfer()), outgoing_(outgoing) {
+    StartRead(&incoming_);
+  }
+
+  void OnReadDone(bool ok) override {
+    absl::Status status =
+        ok ? Parse(incoming_, request_)
+           : InvalidArgument("the upload ended without a commit");
+    if (status.ok()) status = upload_.Append(request_.chunk());
+    if (!status.ok()) return Finish(ToGrpc(status));
+    if (!request_.has_commit()) return StartRead(&incoming_);
+
+    api_.Import(request_.commit(), std::move(upload_), response_,
+                [this](const absl::Status& imported) {
+                  outgoing_ = Serialize(response_);
+                  Finish(ToGrpc(imported));
+                });
+  }
+
+  void OnDone() override { delete this; }
+
+ private:
+  Api& api_;
+  Transfer upload_;
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer& outgoing_;
+  v1::ImportRequest request_;
+  v1::ImportResponse response_;
+};
+
+}  // namespace
+
+BidiStream* ServeBatchStream(Api& api) { return new BatchStream(api); }
+
+DownStream* ServeExport(Api& api, const grpc::ByteBuffer& request) {
+  return new Export(api, request);
+}
+
+UpStream* ServeImport(Api& api, grpc::ByteBuffer& response) {
+  return new Import(api, response);
+}
+
+}  // namespace sketchd

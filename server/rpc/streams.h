@@ -1,0 +1,23 @@
+// The streaming calls. Each reactor frees itself when its call ends.
+
+#ifndef SKETCHD_SERVER_RPC_STREAMS_H_
+#define SKETCHD_SERVER_RPC_STREAMS_H_
+
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include "server/api/api.h"
+
+namespace sketchd {
+
+using BidiStream = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+using DownStream = grpc::ServerWriteReactor<grpc::ByteBuffer>;
+using UpStream = grpc::ServerReadReactor<grpc::ByteBuffer>;
+
+BidiStream* ServeBatchStream(Api& api);
+DownStream* ServeExport(Api& api, const grpc::ByteBuffer& request);
+UpStream* ServeImport(Api& api, grpc::ByteBuffer& response);
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_RPC_STREAMS_H_

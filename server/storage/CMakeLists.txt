@@ -1,0 +1,8 @@
+sketchd_library(storage
+  SOURCES
+    frame_file.cc
+    local_log.cc
+    local_snapshot_store.cc
+    posix_file_system.cc
+  PUBLIC sketchd::core Threads::Threads
+  PRIVATE spdlog::spdlog)

@@ -1,0 +1,169 @@
+#include "server/storage/frame_file.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/checksum.h"
+#include "core/base/codec.h"
+
+namespace sketchd {
+namespace {
+
+// Covers the framing and everything that the store puts inside it.
+constexpr uint32_t kFormatVersion = 1;
+
+struct FrameHeader {
+  uint32_t length = 0;
+  // Apart from the payload's, so that a damaged length is not believed.
+  uint32_t length_check = 0;
+  uint64_t payload_check = 0;
+};
+constexpr size_t kHeaderBytes = sizeof(FrameHeader);
+
+FrameHeader ParseHeader(std::string_view bytes) {
+  return Reader(bytes).Get<FrameHeader>();
+}
+
+// The first frame of every file.
+struct FileHeader {
+  std::string type;
+  uint32_t version = 0;
+};
+
+}  // namespace
+
+// Tied to the frame's place, so that a frame inside a payload, or a block of an
+// old file, is not taken for one of this file's.
+uint32_t FrameFile::LengthCheck(uint32_t length, uint64_t offset) const {
+  const uint64_t fields[] = {position_, offset, length};
+  return static_cast<uint32_t>(
+      Checksum({reinterpret_cast<const char*>(fields), sizeof(fields)}));
+}
+
+std::optional<uint32_t> FrameFile::CheckedLength(std::string_view header,
+                                                 uint64_t offset) const {
+  const FrameHeader parsed = ParseHeader(header);
+  if (parsed.length_check != LengthCheck(parsed.length, offset)) return {};
+  return parsed.length;
+}
+
+absl::Status FrameFile::Append(std::string_view payload) {
+  const auto length = static_cast<uint32_t>(payload.size());
+  buffer_.assign(Encode(
+      FrameHeader{length, LengthCheck(length, size()), Checksum(payload)}));
+  buffer_.append(payload);
+  return file_->Append(buffer_);
+}
+
+absl::StatusOr<std::optional<std::string_view>> FrameFile::Next() {
+  const auto damaged = [&](std::string_view how) {
+    return DataLoss("{} is damaged at offset {}: {}", path_.string(),
+                    read_offset_, how);
+  };
+  const uint64_t left = size() - read_offset_;
+  if (left == 0) return std::nullopt;
+  if (left < kHeaderBytes) return damaged("a header is cut short");
+
+  SKETCHD_RETURN_IF_ERROR(file_->Read(read_offset_, kHeaderBytes, buffer_));
+  const uint64_t payload_check = ParseHeader(buffer_).payload_check;
+  const std::optional<uint32_t> length = CheckedLength(buffer_, read_offset_);
+  if (!length) return damaged("a length fails its checksum");
+  if (*length > left - kHeaderBytes) return damaged("a frame is cut short");
+
+  SKETCHD_RETURN_IF_ERROR(
+      file_->Read(read_offset_ + kHeaderBytes, *length, buffer_));
+  if (Checksum(buffer_) != payload_check) {
+    return damaged("a frame fails its checksum");
+  }
+  read_offset_ += kHeaderBytes + *length;
+  return buffer_;
+}
+
+// A frame is written only once the one before it is synced. So whatever shows
+// that a later frame was begun also shows that this one was once whole.
+absl::StatusOr<bool> FrameFile::CutTornTail() {
+  SKETCHD_RETURN_IF_ERROR(
+      file_->Read(read_offset_, size() - read_offset_, buffer_));
+  const std::string_view tail = buffer_;
+  for (size_t at = 0; at + kHeaderBytes <= tail.size(); ++at) {
+    const auto length = CheckedLength(tail.substr(at), read_offset_ + at);
+    if (!length) continue;
+    if (at == 0 && kHeaderBytes + *length >= tail.size()) break;
+    if (at == 0) return false;
+    // One header in 2^32 passes by luck, so a later one needs its payload too.
+    if (Checksum(tail.substr(at + kHeaderBytes, *length)) ==
+        ParseHeader(tail.substr(at)).payload_check) {
+      return false;
+    }
+  }
+  SKETCHD_RETURN_IF_ERROR(file_->Truncate(read_offset_));
+  return true;
+}
+
+absl::StatusOr<std::vector<Position>> FrameFiles::Recover() {
+  SKETCHD_ASSIGN_OR_RETURN(const auto paths, file_system_.List(directory_));
+  std::vector<Position> positions;
+  for (const Path& path : paths) {
+    const std::string name = path.filename();
+    Position position = 0;
+    std::from_chars(name.data(), name.data() + name.size(), position);
+    if (name == PathOf(position).filename()) positions.push_back(position);
+    if (name == DraftPathOf(position).filename()) {
+      SKETCHD_RETURN_IF_ERROR(RemoveDraft(position));
+    }
+  }
+  SKETCHD_RETURN_IF_ERROR(file_system_.SyncDirectory(directory_));
+  std::ranges::sort(positions);
+  return positions;
+}
+
+absl::StatusOr<FrameFile> FrameFiles::Open(Position position) {
+  const Path path = PathOf(position);
+  SKETCHD_ASSIGN_OR_RETURN(auto raw, file_system_.Open(path));
+  FrameFile file(std::move(raw), path, position);
+  SKETCHD_ASSIGN_OR_RETURN(const auto first, file.Next());
+  const auto header = Decode<FileHeader>(first.value_or(""));
+  if (!header.ok() || header->type != "sketchd " + type_) {
+    return DataLoss("{} is damaged at offset 0: it is not a sketchd {}",
+                    path.string(), type_);
+  }
+  if (header->version != kFormatVersion) {
+    return FailedPrecondition("{} has format {}, which needs a newer sketchd",
+                              path.string(), header->version);
+  }
+  return file;
+}
+
+absl::StatusOr<FrameFile> FrameFiles::Draft(Position position) {
+  SKETCHD_ASSIGN_OR_RETURN(auto raw,
+                           file_system_.Create(DraftPathOf(position)));
+  FrameFile file(std::move(raw), PathOf(position), position);
+  SKETCHD_RETURN_IF_ERROR(
+      file.Append(Encode(FileHeader{"sketchd " + type_, kFormatVersion})));
+  return file;
+}
+
+absl::Status FrameFiles::Publish(Position position, FrameFile& draft) {
+  SKETCHD_RETURN_IF_ERROR(draft.Sync());
+  SKETCHD_RETURN_IF_ERROR(
+      file_system_.Rename(DraftPathOf(position), PathOf(position)));
+  return file_system_.SyncDirectory(directory_);
+}
+
+absl::Status FrameFiles::Remove(Position position) {
+  return file_system_.Remove(PathOf(position));
+}
+
+absl::Status FrameFiles::RemoveDraft(Position position) {
+  return file_system_.Remove(DraftPathOf(position));
+}
+
+Path FrameFiles::PathOf(Position position) const {
+  return directory_ / fmt::format("{:020}.{}", position, type_);
+}
+
+Path FrameFiles::DraftPathOf(Position position) const {
+  return PathOf(position) += ".draft";
+}
+
+}  // namespace sketchd

@@ -1,0 +1,84 @@
+// Log segments and snapshots are both files of checksummed frames, named for a
+// log position (docs/formats.md).
+
+#ifndef SKETCHD_SERVER_STORAGE_FRAME_FILE_H_
+#define SKETCHD_SERVER_STORAGE_FRAME_FILE_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/storage/file_system.h"
+#include "server/storage/log.h"
+
+namespace sketchd {
+
+class FrameFile {
+ public:
+  FrameFile(std::unique_ptr<File> file, Path path, Position position)
+      : file_(std::move(file)), path_(std::move(path)), position_(position) {}
+
+  absl::Status Append(std::string_view payload);
+  absl::Status Sync() { return file_->Sync(); }
+
+  // The next payload, valid until the next call, or nothing at the end of the
+  // file. DATA_LOSS, naming the file and offset, if the frame is not whole.
+  absl::StatusOr<std::optional<std::string_view>> Next();
+
+  // After DATA_LOSS from Next: drops the broken frame if it is the last, as a
+  // crash leaves it. Returns false, changing nothing, if another follows.
+  absl::StatusOr<bool> CutTornTail();
+
+  uint64_t size() const { return file_->size(); }
+  const Path& path() const { return path_; }
+
+ private:
+  // The payload's length, if `header` is a true header for `offset`.
+  std::optional<uint32_t> CheckedLength(std::string_view header,
+                                        uint64_t offset) const;
+  uint32_t LengthCheck(uint32_t length, uint64_t offset) const;
+
+  std::unique_ptr<File> file_;
+  Path path_;
+  Position position_;
+  uint64_t read_offset_ = 0;
+  std::string buffer_;
+};
+
+// The files of one type in a directory, such as "00000000000000000042.log".
+class FrameFiles {
+ public:
+  FrameFiles(FileSystem& file_system, Path directory, std::string type)
+      : file_system_(file_system),
+        directory_(std::move(directory)),
+        type_(std::move(type)) {}
+
+  // For start-up: removes drafts, makes the remaining names durable, and
+  // returns their positions in order.
+  absl::StatusOr<std::vector<Position>> Recover();
+
+  // Leaves the file at its first frame after the format header.
+  absl::StatusOr<FrameFile> Open(Position position);
+
+  // A draft is invisible until Publish gives it its name, durably.
+  absl::StatusOr<FrameFile> Draft(Position position);
+  absl::Status Publish(Position position, FrameFile& draft);
+
+  absl::Status Remove(Position position);
+  absl::Status RemoveDraft(Position position);
+
+  Path PathOf(Position position) const;
+
+ private:
+  Path DraftPathOf(Position position) const;
+
+  FileSystem& file_system_;
+  Path directory_;
+  std::string type_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORAGE_FRAME_FILE_H_

@@ -1,0 +1,178 @@
+#include "server/storage/local_log.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/codec.h"
+
+namespace sketchd {
+namespace {
+
+// Bounds how long a small write waits behind a large one.
+constexpr size_t kGroupBytes = size_t{4} << 20;
+
+}  // namespace
+
+LocalLog::LocalLog(FileSystem& file_system, const Path& directory,
+                   uint64_t segment_bytes)
+    : segment_bytes_(segment_bytes), files_(file_system, directory, "log") {}
+
+LocalLog::~LocalLog() {
+  const std::lock_guard lock(queue_mutex_);
+  closing_ = true;
+  queue_changed_.notify_one();
+}
+
+absl::Status LocalLog::Follow(Position first, Follower follower) {
+  follower_ = std::move(follower);
+  SKETCHD_RETURN_IF_ERROR(Replay(first));
+  committer_ = std::jthread([this] { CommitUntilStopped(); });
+  return absl::OkStatus();
+}
+
+absl::Status LocalLog::Replay(Position first) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto found, files_.Recover());
+  if (found.empty() && first == 1) return StartSegment();
+  segments_.assign(found.begin(), found.end());
+
+  auto segment = std::ranges::upper_bound(segments_, first);
+  if (segment == segments_.begin()) {
+    return DataLoss(
+        "the log has no record {}: {} or the snapshot after it is missing",
+        first, files_.PathOf(first).string());
+  }
+  for (next_ = *--segment; segment != segments_.end(); ++segment) {
+    if (*segment != next_) {
+      return DataLoss("the log has a gap: {} should be followed by {}",
+                      last_segment_->path().string(),
+                      files_.PathOf(next_).string());
+    }
+    SKETCHD_RETURN_IF_ERROR(ReplaySegment(first, *segment == segments_.back()));
+  }
+  if (next_ < first) {
+    return DataLoss("{} ends at record {}, before the snapshot's {}",
+                    last_segment_->path().string(), next_ - 1, first - 1);
+  }
+  // After a kill, the last frame may be whole and yet only in the page cache.
+  return last_segment_->Sync();
+}
+
+absl::Status LocalLog::ReplaySegment(Position first, bool is_last) {
+  SKETCHD_ASSIGN_OR_RETURN(last_segment_, files_.Open(next_));
+  while (true) {
+    const auto frame = last_segment_->Next();
+    if (is_last && absl::IsDataLoss(frame.status())) {
+      SKETCHD_ASSIGN_OR_RETURN(const bool cut, last_segment_->CutTornTail());
+      if (!cut) return frame.status();
+      spdlog::warn("dropped an unfinished write from the end of the log ({})",
+                   MessageOf(frame.status()));
+      return absl::OkStatus();
+    }
+    if (!frame.ok() || !frame->has_value()) return frame.status();
+
+    SKETCHD_ASSIGN_OR_RETURN(const auto records,
+                             Decode<std::vector<std::string_view>>(**frame));
+    for (const std::string_view record : records) {
+      if (const Position position = next_++; position >= first) {
+        SKETCHD_RETURN_IF_ERROR(Annotate(follower_.on_record(position, record),
+                                         last_segment_->path()));
+      }
+    }
+  }
+}
+
+absl::Status LocalLog::Append(std::string record) {
+  {
+    const std::lock_guard lock(queue_mutex_);
+    SKETCHD_RETURN_IF_ERROR(failure_);
+    queue_.push_back(std::move(record));
+  }
+  queue_changed_.notify_one();
+  return absl::OkStatus();
+}
+
+void LocalLog::CommitUntilStopped() {
+  for (Group group; !(group = TakeGroup()).empty();) {
+    if (const absl::Status status = Commit(group); !status.ok()) Fail(status);
+  }
+  // Reported from here so that no record is delivered after it.
+  std::unique_lock lock(queue_mutex_);
+  const absl::Status failure = failure_;
+  lock.unlock();
+  if (!failure.ok()) follower_.on_failure(failure);
+}
+
+LocalLog::Group LocalLog::TakeGroup() {
+  std::unique_lock lock(queue_mutex_);
+  queue_changed_.wait(
+      lock, [&] { return !queue_.empty() || closing_ || !failure_.ok(); });
+  Group group;
+  for (size_t bytes = 0; !queue_.empty() && bytes < kGroupBytes;) {
+    bytes += group.emplace_back(std::move(queue_.front())).size();
+    queue_.pop_front();
+  }
+  return group;
+}
+
+absl::Status LocalLog::Commit(const Group& group) {
+  std::unique_lock lock(files_mutex_);
+  if (!last_segment_) return DataLoss("the log has no segment to write to");
+  if (last_segment_->size() >= segment_bytes_ && segments_.back() != next_) {
+    SKETCHD_RETURN_IF_ERROR(StartSegment());
+  }
+  // Held back until it is synced: after a failed write or sync nobody knows
+  // what the file holds, so nothing may ever follow it.
+  FrameFile segment = *std::exchange(last_segment_, std::nullopt);
+  SKETCHD_RETURN_IF_ERROR(segment.Append(Encode(group)));
+  SKETCHD_RETURN_IF_ERROR(segment.Sync());
+  last_segment_ = std::move(segment);
+  Position position = std::exchange(next_, next_ + group.size());
+  lock.unlock();
+
+  for (const std::string& record : group) {
+    SKETCHD_RETURN_IF_ERROR(follower_.on_record(position++, record));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LocalLog::StartSegment() {
+  last_segment_.reset();
+  SKETCHD_ASSIGN_OR_RETURN(FrameFile segment, files_.Draft(next_));
+  SKETCHD_RETURN_IF_ERROR(files_.Publish(next_, segment));
+  segments_.push_back(next_);
+  last_segment_ = std::move(segment);
+  return absl::OkStatus();
+}
+
+void LocalLog::Fail(const absl::Status& cause) {
+  const std::lock_guard lock(queue_mutex_);
+  failure_.Update(cause);
+  queue_.clear();
+  queue_changed_.notify_one();
+}
+
+absl::Status LocalLog::Trim(Position first) {
+  std::vector<Position> obsolete;
+  {
+    const std::lock_guard lock(files_mutex_);
+    // A segment goes only as a whole, so close the last if it has old records.
+    if (last_segment_ && segments_.back() < first) {
+      if (const absl::Status status = StartSegment(); !status.ok()) {
+        Fail(status);
+        return status;
+      }
+    }
+    while (segments_.size() > 1 && segments_[1] <= first) {
+      obsolete.push_back(segments_.front());
+      segments_.pop_front();
+    }
+  }
+  for (const Position segment : obsolete) {
+    SKETCHD_RETURN_IF_ERROR(files_.Remove(segment));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sketchd

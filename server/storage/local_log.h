@@ -1,0 +1,62 @@
+#ifndef SKETCHD_SERVER_STORAGE_LOCAL_LOG_H_
+#define SKETCHD_SERVER_STORAGE_LOCAL_LOG_H_
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "server/storage/frame_file.h"
+#include "server/storage/log.h"
+
+namespace sketchd {
+
+// A log in segment files, each named for its first record. The records that
+// queue up during one sync become one frame and share the next (group commit).
+class LocalLog final : public Log {
+ public:
+  LocalLog(FileSystem& file_system, const Path& directory,
+           uint64_t segment_bytes = uint64_t{64} << 20);
+  ~LocalLog() override;
+
+  absl::Status Follow(Position first, Follower follower) override;
+  absl::Status Append(std::string record) override;
+  absl::Status Trim(Position first) override;
+
+ private:
+  using Group = std::vector<std::string>;
+
+  absl::Status Replay(Position first);
+  absl::Status ReplaySegment(Position first, bool is_last);
+
+  void CommitUntilStopped();
+  // Waits for records. Returns none when the log is closing or has failed.
+  Group TakeGroup();
+  absl::Status Commit(const Group& group);
+  absl::Status StartSegment();
+  void Fail(const absl::Status& cause);
+
+  const uint64_t segment_bytes_;
+  Follower follower_;
+
+  std::mutex files_mutex_;
+  FrameFiles files_;
+  std::deque<Position> segments_;
+  std::optional<FrameFile> last_segment_;
+  Position next_ = 1;
+
+  std::mutex queue_mutex_;
+  std::condition_variable queue_changed_;
+  std::deque<std::string> queue_;
+  absl::Status failure_;
+  bool closing_ = false;
+
+  std::jthread committer_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORAGE_LOCAL_LOG_H_

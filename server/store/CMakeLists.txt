@@ -1,0 +1,14 @@
+sketchd_library(store
+  SOURCES
+    apply.cc
+    command.cc
+    command_log.cc
+    directory.cc
+    memory_budget.cc
+    object.cc
+    partition.cc
+    request_table.cc
+    snapshot.cc
+    worker_pool.cc
+  PUBLIC absl::any_invocable absl::btree sketchd::core sketchd::storage
+  PRIVATE absl::random_random spdlog::spdlog)

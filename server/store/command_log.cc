@@ -1,0 +1,115 @@
+#include "server/store/command_log.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/random/random.h"
+
+namespace sketchd {
+namespace {
+
+constexpr size_t kPieceBytes = Log::kMaxRecordBytes - 1024;
+// Enough for any add, so that adds keep their order. The rest of a merge or an
+// import follows piece by piece, which lets other writes pass.
+constexpr int kPiecesInFlight = 20;
+
+absl::Status WritesRefused(const absl::Status& cause) {
+  return FailedPrecondition(
+      "writes are refused because the log failed ({}); fix that and restart "
+      "sketchd",
+      MessageOf(cause));
+}
+
+}  // namespace
+
+CommandLog::CommandLog(Log& log)
+    : log_(log), sender_(absl::Uniform<uint64_t>(absl::BitGen())) {}
+
+void CommandLog::Submit(const Command& command, OnOutcome done) {
+  Outgoing outgoing{Encode(command), 0, std::move(done)};
+  std::unique_lock lock(mutex_);
+  const uint64_t serial = ++last_serial_;
+  absl::Status status = failure_;
+  for (int i = 0; i < kPiecesInFlight && status.ok(); ++i) {
+    status = SendPiece(serial, outgoing);
+  }
+  if (status.ok()) {
+    outgoing_.emplace(serial, std::move(outgoing));
+    return;
+  }
+  lock.unlock();
+  outgoing.done({WritesRefused(status)});
+}
+
+absl::Status CommandLog::SendPiece(uint64_t serial, Outgoing& outgoing) {
+  if (outgoing.sent == outgoing.bytes.size()) return absl::OkStatus();
+  const Piece piece{
+      {sender_, serial},
+      outgoing.bytes.size(),
+      outgoing.sent,
+      std::string_view(outgoing.bytes).substr(outgoing.sent, kPieceBytes)};
+  outgoing.sent += piece.bytes.size();
+  return log_.Append(Encode(piece));
+}
+
+void CommandLog::Fail(const absl::Status& cause) {
+  std::unique_lock lock(mutex_);
+  failure_ = cause;
+  auto waiting = std::exchange(outgoing_, {});
+  lock.unlock();
+  for (auto& [serial, outgoing] : waiting) {
+    outgoing.done({Unknown(
+        "the outcome is unknown because the log failed ({}); after a restart, "
+        "retry with the same request id",
+        MessageOf(cause))});
+  }
+}
+
+absl::Status CommandLog::failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+absl::StatusOr<std::optional<CommandLog::Delivery>> CommandLog::Receive(
+    Position position, std::string_view record) {
+  SKETCHD_ASSIGN_OR_RETURN(const Piece piece, Decode<Piece>(record));
+  if (piece.offset == 0) {
+    unfinished_[piece.ticket] = {.first = position};
+    unfinished_[piece.ticket].bytes.reserve(piece.command_bytes);
+  }
+  const auto incoming = unfinished_.find(piece.ticket);
+  // Replay may begin inside a command that the snapshot already has.
+  if (incoming == unfinished_.end()) return std::nullopt;
+
+  std::string& bytes = incoming->second.bytes;
+  bytes += piece.bytes;
+  if (bytes.size() < piece.command_bytes) {
+    Acknowledge(piece.ticket, false);
+    return std::nullopt;
+  }
+  auto whole = std::make_shared<const std::string>(std::move(bytes));
+  unfinished_.erase(incoming);
+  SKETCHD_ASSIGN_OR_RETURN(Command command, Decode<Command>(*whole));
+  return Delivery{std::move(command), std::move(whole),
+                  Acknowledge(piece.ticket, true)};
+}
+
+OnOutcome CommandLog::Acknowledge(const Ticket& ticket, bool is_last) {
+  const std::lock_guard lock(mutex_);
+  const auto outgoing = outgoing_.find(ticket.serial);
+  if (ticket.sender == sender_ && outgoing != outgoing_.end()) {
+    if (is_last) return std::move(outgoing_.extract(outgoing).mapped().done);
+    // If the log has stopped, Fail answers the caller.
+    SendPiece(ticket.serial, outgoing->second).IgnoreError();
+  }
+  return [](const Outcome&) {};
+}
+
+std::optional<Position> CommandLog::oldest_unfinished() const {
+  if (unfinished_.empty()) return std::nullopt;
+  return std::ranges::min_element(
+             unfinished_, {}, [](const auto& one) { return one.second.first; })
+      ->second.first;
+}
+
+}  // namespace sketchd

@@ -1,0 +1,86 @@
+#ifndef SKETCHD_SERVER_STORE_COMMAND_LOG_H_
+#define SKETCHD_SERVER_STORE_COMMAND_LOG_H_
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "server/storage/log.h"
+#include "server/store/command.h"
+
+namespace sketchd {
+
+// Carries commands of any size through a log of small records, and brings each
+// back together with the caller who waits for it. A command is a run of pieces
+// that counts only once its last is committed.
+class CommandLog {
+ public:
+  struct Delivery {
+    Command command;
+    std::shared_ptr<const std::string> bytes;  // What `command` points into.
+    OnOutcome done;  // Does nothing for a command from before a restart.
+  };
+
+  explicit CommandLog(Log& log);
+
+  // Thread-safe, and does not wait. Calls `done` itself if the log has stopped.
+  void Submit(const Command& command, OnOutcome done);
+
+  // Answers all who wait, and refuses commands from now on. Thread-safe.
+  void Fail(const absl::Status& cause);
+  absl::Status failure() const;
+
+  // The rest are for whoever follows the log, one call at a time.
+
+  // Takes the next record, and returns the command that it completes, if any.
+  absl::StatusOr<std::optional<Delivery>> Receive(Position position,
+                                                  std::string_view record);
+  // Where the oldest unfinished command began, if there is one.
+  std::optional<Position> oldest_unfinished() const;
+  // After recovery: their senders are gone.
+  void DropUnfinished() { unfinished_.clear(); }
+
+ private:
+  struct Ticket {
+    uint64_t sender = 0;  // Random for each run of a server.
+    uint64_t serial = 0;
+    auto operator<=>(const Ticket&) const = default;
+  };
+  struct Piece {
+    Ticket ticket;
+    uint64_t command_bytes = 0;
+    uint64_t offset = 0;
+    std::string_view bytes;
+  };
+  struct Outgoing {
+    std::string bytes;
+    size_t sent = 0;
+    OnOutcome done;
+  };
+  struct Incoming {
+    Position first = 0;
+    std::string bytes;
+  };
+
+  absl::Status SendPiece(uint64_t serial, Outgoing& outgoing);
+  // Keeps our own command moving, and returns its caller after the last piece.
+  OnOutcome Acknowledge(const Ticket& ticket, bool is_last);
+
+  Log& log_;
+  const uint64_t sender_;
+
+  mutable std::mutex mutex_;
+  uint64_t last_serial_ = 0;
+  std::unordered_map<uint64_t, Outgoing> outgoing_;
+  absl::Status failure_;
+
+  std::map<Ticket, Incoming> unfinished_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORE_COMMAND_LOG_H_

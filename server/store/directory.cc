@@ -1,0 +1,89 @@
+#include "server/store/directory.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+namespace sketchd {
+
+size_t Directory::ShardOf(std::string_view name) {
+  return std::hash<std::string_view>()(name) % kShards;
+}
+
+ObjectPtr Directory::Find(std::string_view name) const {
+  const Shard& shard = shards_[ShardOf(name)];
+  const std::shared_lock lock(shard.mutex);
+  const auto found = shard.objects.find(name);
+  return found == shard.objects.end() ? nullptr : found->second;
+}
+
+std::vector<NamedObject> Directory::List(std::string_view prefix,
+                                         std::string_view after,
+                                         size_t limit) const {
+  const std::shared_lock no_renames(rename_mutex_);
+  std::vector<NamedObject> listed;
+  for (const Shard& shard : shards_) {
+    const auto sorted = std::ssize(listed);
+    {
+      const std::shared_lock lock(shard.mutex);
+      auto entry = after < prefix ? shard.objects.lower_bound(prefix)
+                                  : shard.objects.upper_bound(after);
+      for (size_t taken = 0; taken < limit && entry != shard.objects.end() &&
+                             entry->first.starts_with(prefix);
+           ++taken, ++entry) {
+        listed.push_back({entry->first, entry->second});
+      }
+    }
+    std::ranges::inplace_merge(listed, listed.begin() + sorted, {},
+                               &NamedObject::name);
+    listed.resize(std::min(listed.size(), limit));
+  }
+  return listed;
+}
+
+std::vector<NamedObject> Directory::All() const {
+  std::vector<NamedObject> all;
+  all.reserve(size());
+  for (const Shard& shard : shards_) {
+    const std::shared_lock lock(shard.mutex);
+    for (const auto& [name, object] : shard.objects) {
+      all.push_back({name, object});
+    }
+  }
+  return all;
+}
+
+size_t Directory::size() const {
+  size_t size = 0;
+  for (const Shard& shard : shards_) {
+    const std::shared_lock lock(shard.mutex);
+    size += shard.objects.size();
+  }
+  return size;
+}
+
+ObjectPtr Directory::Put(const std::string& name, ObjectPtr object) {
+  Shard& shard = shards_[ShardOf(name)];
+  const std::lock_guard lock(shard.mutex);
+  return std::exchange(shard.objects[name], std::move(object));
+}
+
+ObjectPtr Directory::Erase(std::string_view name) {
+  Shard& shard = shards_[ShardOf(name)];
+  const std::lock_guard lock(shard.mutex);
+  auto node = shard.objects.extract(name);
+  return node ? std::move(node.mapped()) : nullptr;
+}
+
+ObjectPtr Directory::Rename(std::string_view from, const std::string& to) {
+  Shard& source = shards_[ShardOf(from)];
+  Shard& target = shards_[ShardOf(to)];
+  const std::lock_guard no_listings(rename_mutex_);
+  const std::lock_guard first(std::min(&source, &target)->mutex);
+  std::unique_lock second(std::max(&source, &target)->mutex, std::defer_lock);
+  if (&source != &target) second.lock();
+  ObjectPtr object = std::move(source.objects.extract(from).mapped());
+  return std::exchange(target.objects[to], std::move(object));
+}
+
+}  // namespace sketchd

@@ -1,0 +1,49 @@
+#ifndef SKETCHD_SERVER_STORE_MEMORY_BUDGET_H_
+#define SKETCHD_SERVER_STORE_MEMORY_BUDGET_H_
+
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace sketchd {
+
+// Counts the bytes of all sketches and of writes on their way. Writes are
+// admitted against it before the log; apply never asks. Thread-safe.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(uint64_t limit) : limit_(limit) {}
+
+  uint64_t limit() const { return limit_; }
+  uint64_t used() const { return used_; }
+
+ private:
+  friend class Reservation;
+
+  const uint64_t limit_;
+  std::atomic<uint64_t> used_ = 0;
+};
+
+// A share of the budget, given back on destruction.
+class Reservation {
+ public:
+  explicit Reservation(MemoryBudget& budget) : budget_(budget) {}
+  Reservation(Reservation&& other) noexcept
+      : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
+  ~Reservation() { Set(0); }
+
+  // RESOURCE_EXHAUSTED if the budget does not have `more` left.
+  absl::Status Grow(uint64_t more);
+
+  // For memory that is already in use, within the limit or not.
+  void Set(uint64_t bytes);
+
+ private:
+  MemoryBudget& budget_;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORE_MEMORY_BUDGET_H_

@@ -1,0 +1,112 @@
+#ifndef SKETCHD_SERVER_STORE_OBJECT_H_
+#define SKETCHD_SERVER_STORE_OBJECT_H_
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+
+#include "core/sketch/any_sketch.h"
+#include "server/storage/log.h"
+#include "server/store/command.h"
+#include "server/store/memory_budget.h"
+#include "server/store/worker_pool.h"
+
+namespace sketchd {
+
+// One sketch in the server, shared between threads.
+//
+// Readers run in parallel. Changes and saves take turns in the order that they
+// were asked for; one that finds the object taken queues up and leaves its
+// thread free, so slow work on one object never holds up another.
+class Object : public std::enable_shared_from_this<Object> {
+ public:
+  // What an object costs besides its sketch's table and its name, roughly.
+  static constexpr uint64_t kOverheadBytes = 512;
+
+  // Keeps changes out while it lives. To hold several, take them in order of
+  // the objects' addresses.
+  class View {
+   public:
+    const AnySketch* operator->() const { return sketch_; }
+
+   private:
+    friend class Object;
+    View(std::shared_mutex& mutex, const std::optional<AnySketch>& sketch)
+        : lock_(mutex), sketch_(&*sketch) {}
+
+    std::shared_lock<std::shared_mutex> lock_;
+    const AnySketch* sketch_;
+  };
+
+  struct Change {
+    Position position = 0;
+    // Whether it takes so little time that the caller's thread may do it.
+    bool quick = false;
+    // An object's first change gets no sketch, and must put one there.
+    absl::AnyInvocable<Outcome(std::optional<AnySketch>&)> apply;
+    OnOutcome done;
+  };
+
+  // Readers wait until the first change has been made.
+  Object(AnySpec spec, MemoryBudget& budget, WorkerPool& workers);
+
+  const AnySpec& spec() const { return spec_; }
+
+  View Read() const;
+  // Whether Read may have to wait for long.
+  bool busy() const { return on_worker_; }
+
+  void Apply(Change change);
+
+  // Waits for earlier changes, then holds later ones back while `use` runs.
+  // Readers carry on. `use` gets the position of the last change.
+  void WhileUnchanged(
+      const std::function<void(const AnySketch&, Position)>& use);
+
+  // The position of the last change passed to Apply. For the log's thread.
+  Position last_accepted() const { return last_accepted_; }
+
+  // Keep count of the load that is on its way through the log.
+  void Expect(uint64_t load);
+  void Arrived(uint64_t load);
+  // The most bytes that the sketch can grow by with all that is expected.
+  uint64_t Growth();
+
+ private:
+  // Takes the turn and returns true, or queues the job made by `make_job`.
+  bool TakeTurnOrQueue(const std::function<Job()>& make_job);
+  void EndTurn();
+  void RunQueue();
+
+  std::unique_lock<std::shared_mutex> LockForChange();
+  void Make(Change& change, std::unique_lock<std::shared_mutex> lock);
+
+  const AnySpec spec_;
+  WorkerPool& workers_;
+  Position last_accepted_ = 0;
+
+  // Shut while a change waits, or a stream of readers would starve it.
+  std::atomic<bool> readers_shut_out_ = true;
+  mutable std::shared_mutex sketch_mutex_;
+  std::optional<AnySketch> sketch_;
+  Position last_applied_ = 0;
+  Reservation memory_;
+
+  std::mutex turn_mutex_;
+  std::list<Job> queue_;  // A list allocates nothing while it is empty.
+  bool turn_taken_ = false;
+  std::atomic<bool> on_worker_ = false;
+  Fill fill_;
+  uint64_t bytes_ = 0;
+  __uint128_t expected_load_ = 0;
+};
+
+using ObjectPtr = std::shared_ptr<Object>;
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORE_OBJECT_H_

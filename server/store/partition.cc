@@ -1,0 +1,116 @@
+#include "server/store/partition.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/store/snapshot.h"
+
+namespace sketchd {
+
+Partition::Partition(std::unique_ptr<Log> log,
+                     std::unique_ptr<SnapshotStore> snapshots,
+                     MemoryBudget& budget, Clock clock)
+    : clock_(std::move(clock)),
+      log_(std::move(log)),
+      commands_(*log_),
+      snapshots_(std::move(snapshots)),
+      workers_(std::make_unique<WorkerPool>()),
+      state_{budget, *workers_} {}
+
+// The threads stop before the state that they use goes away.
+Partition::~Partition() {
+  log_.reset();
+  workers_.reset();
+}
+
+absl::StatusOr<std::unique_ptr<Partition>> Partition::Open(
+    std::unique_ptr<Log> log, std::unique_ptr<SnapshotStore> snapshots,
+    MemoryBudget& budget, Clock clock) {
+  std::unique_ptr<Partition> partition(new Partition(
+      std::move(log), std::move(snapshots), budget, std::move(clock)));
+  SKETCHD_RETURN_IF_ERROR(partition->Recover());
+  return partition;
+}
+
+absl::Status Partition::Recover() {
+  SnapshotHeader header;
+  SKETCHD_RETURN_IF_ERROR(snapshots_->Load(
+      [&](Reader& reader) { header = ReadSnapshot(reader, state_); }));
+  snapshot_position_ = header.position;
+  Position newest_saved = header.position;
+  for (const auto& [name, object] : state_.directory.All()) {
+    newest_saved = std::max(newest_saved, object->last_accepted());
+  }
+
+  applied_ = header.replay_from - 1;
+  SKETCHD_RETURN_IF_ERROR(
+      log_->Follow(header.replay_from,
+                   {.on_record = std::bind_front(&Partition::OnRecord, this),
+                    .on_failure = [this](const absl::Status& cause) {
+                      spdlog::critical("refusing writes: {}", MessageOf(cause));
+                      commands_.Fail(cause);
+                    }}));
+  // New writes would reuse those positions, and be skipped as already applied.
+  if (applied_ < newest_saved) {
+    return DataLoss("the log ends at record {}, but the snapshot has seen {}",
+                    applied_.load(), newest_saved);
+  }
+
+  const std::lock_guard lock(apply_mutex_);
+  commands_.DropUnfinished();
+  state_.saved_outcomes.clear();
+  state_.recovering = false;
+  return absl::OkStatus();
+}
+
+void Partition::Submit(std::optional<RequestId> request, std::string name,
+                       Action action, OnOutcome done) {
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(clock_());
+  commands_.Submit({now.time_since_epoch().count(), std::move(request),
+                    std::move(name), std::move(action)},
+                   std::move(done));
+}
+
+absl::Status Partition::OnRecord(Position position, std::string_view record) {
+  const std::lock_guard lock(apply_mutex_);
+  SKETCHD_ASSIGN_OR_RETURN(auto delivery, commands_.Receive(position, record));
+  applied_ = position;
+  log_bytes_ += record.size();
+  if (delivery && position > snapshot_position_) {
+    Apply(state_, position, *std::move(delivery));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Partition::Snapshot() {
+  const std::lock_guard one_at_a_time(snapshot_mutex_);
+  std::unique_lock lock(apply_mutex_);
+  if (applied_ == snapshot_position_) return absl::OkStatus();
+  const SnapshotHeader header{
+      applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
+  SnapshotStart start{header, state_.directory.All(), state_.requests};
+  const uint64_t log_bytes = log_bytes_;
+  lock.unlock();
+
+  SKETCHD_RETURN_IF_ERROR(
+      snapshots_->Save(header.position, [&](Writer& writer) {
+        WriteSnapshot(std::move(start), state_, apply_mutex_, writer);
+      }));
+  snapshot_position_ = header.position;
+  log_bytes_ -= log_bytes;
+  return log_->Trim(header.replay_from);
+}
+
+// Tied to the size of the sketches, so that snapshots never write more than the
+// log does.
+bool Partition::LogIsLong() const {
+  return log_bytes_ > std::max(uint64_t{1} << 30, state_.budget.used());
+}
+
+Partition::Progress Partition::progress() const {
+  return {applied_, snapshot_position_, log_bytes_, commands_.failure()};
+}
+
+}  // namespace sketchd

@@ -1,0 +1,79 @@
+#ifndef SKETCHD_SERVER_STORE_PARTITION_H_
+#define SKETCHD_SERVER_STORE_PARTITION_H_
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "server/storage/log.h"
+#include "server/storage/snapshot_store.h"
+#include "server/store/apply.h"
+
+namespace sketchd {
+
+// A log, and the sketches and request ids that it builds. Thread-safe.
+class Partition {
+ public:
+  using Clock = std::function<std::chrono::system_clock::time_point()>;
+
+  struct Progress {
+    Position applied = 0;
+    Position snapshot = 0;
+    uint64_t log_bytes = 0;  // What a restart would replay.
+    absl::Status log_failure;
+  };
+
+  // Loads the snapshot and replays the log.
+  static absl::StatusOr<std::unique_ptr<Partition>> Open(
+      std::unique_ptr<Log> log, std::unique_ptr<SnapshotStore> snapshots,
+      MemoryBudget& budget, Clock clock = std::chrono::system_clock::now);
+
+  // Finishes the writes that are in the log's queue.
+  ~Partition();
+
+  // Makes a write durable, applies it, and then calls `done` on some thread,
+  // which must not block. The action's bytes are needed only until it returns.
+  void Submit(std::optional<RequestId> request, std::string name, Action action,
+              OnOutcome done);
+
+  // Holds committed writes only.
+  const Directory& directory() const { return state_.directory; }
+
+  // Saves everything while calls go on, then trims the log. Does nothing if
+  // nothing has changed.
+  absl::Status Snapshot();
+
+  // Whether replay would now take much longer than loading a snapshot.
+  bool LogIsLong() const;
+
+  Progress progress() const;
+
+ private:
+  Partition(std::unique_ptr<Log> log, std::unique_ptr<SnapshotStore> snapshots,
+            MemoryBudget& budget, Clock clock);
+
+  absl::Status Recover();
+  absl::Status OnRecord(Position position, std::string_view record);
+
+  const Clock clock_;
+  std::unique_ptr<Log> log_;
+  CommandLog commands_;
+
+  std::mutex snapshot_mutex_;
+  const std::unique_ptr<SnapshotStore> snapshots_;
+  std::atomic<Position> snapshot_position_ = 0;
+
+  std::unique_ptr<WorkerPool> workers_;
+  std::mutex apply_mutex_;
+  State state_;
+  std::atomic<Position> applied_ = 0;
+  std::atomic<uint64_t> log_bytes_ = 0;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORE_PARTITION_H_

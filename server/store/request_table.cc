@@ -1,0 +1,171 @@
+#include "server/store/request_table.h"
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+namespace sketchd {
+namespace {
+
+// Judged from the command, because the reply may come later on another thread.
+// No receipt has more than a byte for each 8-byte hash.
+uint64_t EntryBytes(size_t command_bytes, const Action& action) {
+  constexpr uint64_t kFixedBytes = 512;
+  return kFixedBytes +
+         (std::holds_alternative<action::Add>(action) ? command_bytes / 8 : 0);
+}
+
+}  // namespace
+
+void Reply::Set(const Outcome& outcome) {
+  std::unique_lock lock(mutex_);
+  outcome_ = outcome;
+  std::vector<OnOutcome> waiting = std::move(waiting_);
+  lock.unlock();
+  for (OnOutcome& done : waiting) done(outcome);
+}
+
+void Reply::WhenSet(OnOutcome done) {
+  std::unique_lock lock(mutex_);
+  if (!outcome_) {
+    waiting_.push_back(std::move(done));
+    return;
+  }
+  lock.unlock();
+  done(*outcome_);
+}
+
+Outcome Reply::Wait() {
+  std::promise<Outcome> promise;
+  std::future<Outcome> future = promise.get_future();
+  WhenSet([promise = std::move(promise)](const Outcome& outcome) mutable {
+    promise.set_value(outcome);
+  });
+  return future.get();
+}
+
+bool Reply::is_set() const {
+  const std::lock_guard lock(mutex_);
+  return outcome_.has_value();
+}
+
+absl::StatusOr<RequestTable::Admission> RequestTable::Admit(
+    Position position, const Command& command, size_t command_bytes) {
+  EnforceLimits(command.unix_millis);
+  const RequestId& id = *command.request;
+  Client& client = See(id.client, position);
+  ForgetUpTo(client, id.confirmed);
+
+  const uint64_t fingerprint = Fingerprint(command);
+  if (const auto known = client.writes.find(id.sequence);
+      known != client.writes.end()) {
+    const Entry& first = entries_.at(known->second);
+    if (fingerprint != 0 && first.write.fingerprint != 0 &&
+        fingerprint != first.write.fingerprint) {
+      return InvalidArgument(
+          "sequence number {} was used for a different write; give each write "
+          "its own, and each run of a program its own client id",
+          id.sequence);
+    }
+    return Admission{true, first.reply};
+  }
+  if (id.sequence <= client.forgotten) {
+    return Unknown(
+        "the outcome of write {} is unknown: it was confirmed or is too old, "
+        "so it was not applied again",
+        id.sequence);
+  }
+
+  auto reply = std::make_shared<Reply>();
+  Remember(position, {{id.client, id.sequence, fingerprint, command.unix_millis,
+                       EntryBytes(command_bytes, command.action)},
+                      reply});
+  return Admission{false, std::move(reply)};
+}
+
+RequestTable::Client& RequestTable::See(const std::string& name,
+                                        Position position) {
+  Client& client = clients_[name];
+  clients_by_last_seen_.erase(std::exchange(client.last_seen, position));
+  clients_by_last_seen_.emplace(position, name);
+  return client;
+}
+
+void RequestTable::Remember(Position position, Entry entry) {
+  clients_[entry.write.client].writes.emplace(entry.write.sequence, position);
+  bytes_ += entry.write.bytes;
+  entries_.emplace(position, std::move(entry));
+}
+
+void RequestTable::Forget(Position position) {
+  const Write write = std::move(entries_.extract(position).mapped().write);
+  bytes_ -= write.bytes;
+  Client& client = clients_.at(write.client);
+  client.writes.erase(write.sequence);
+  client.forgotten = std::max(client.forgotten, write.sequence);
+}
+
+void RequestTable::ForgetUpTo(Client& client, uint64_t sequence) {
+  while (!client.writes.empty() && client.writes.begin()->first <= sequence) {
+    Forget(client.writes.begin()->second);
+  }
+  client.forgotten = std::max(client.forgotten, sequence);
+}
+
+void RequestTable::EnforceLimits(int64_t unix_millis) {
+  while (!entries_.empty()) {
+    const auto& [position, oldest] = *entries_.begin();
+    if (bytes_ <= kMaxReplyBytes &&
+        unix_millis - oldest.write.unix_millis <= kReplyLife.count()) {
+      break;
+    }
+    Forget(position);
+  }
+  while (clients_.size() > kMaxClients) {
+    const auto idlest = clients_by_last_seen_.begin();
+    ForgetUpTo(clients_.at(idlest->second), UINT64_MAX);
+    clients_.erase(idlest->second);
+    clients_by_last_seen_.erase(idlest);
+  }
+}
+
+std::vector<std::pair<Position, std::shared_ptr<Reply>>>
+RequestTable::RepliesAfter(Position position) const {
+  std::vector<std::pair<Position, std::shared_ptr<Reply>>> replies;
+  for (auto entry = entries_.upper_bound(position); entry != entries_.end();
+       ++entry) {
+    const auto& reply = entry->second.reply;
+    if (reply->is_set()) replies.emplace_back(entry->first, reply);
+  }
+  return replies;
+}
+
+void RequestTable::Save(Writer& writer) const {
+  writer.Put(uint64_t{clients_.size()});
+  for (const auto& [last_seen, name] : clients_by_last_seen_) {
+    writer.Put(name);
+    writer.Put(last_seen);
+    writer.Put(clients_.at(name).forgotten);
+  }
+  writer.Put(uint64_t{entries_.size()});
+  for (const auto& [position, entry] : entries_) {
+    writer.Put(position);
+    writer.Put(entry.write);
+    writer.Put(entry.reply->Wait());
+  }
+}
+
+void RequestTable::Load(Reader& reader) {
+  reader.ForEach([&] {
+    const auto name = reader.Get<std::string>();
+    reader.Get(See(name, reader.Get<Position>()).forgotten);
+  });
+  reader.ForEach([&] {
+    const auto position = reader.Get<Position>();
+    Entry entry{reader.Get<Write>(), std::make_shared<Reply>()};
+    entry.reply->Set(reader.Get<Outcome>());
+    Remember(position, std::move(entry));
+  });
+}
+
+}  // namespace sketchd

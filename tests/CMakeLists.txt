@@ -1,0 +1,47 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+add_subdirectory(bench)
+
+# sketchd_tests(NAME SOURCES file... LIBRARIES lib...)
+function(sketchd_tests name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  # The time goes into compiling tests, not into running their own code.
+  target_compile_options(${name} PRIVATE -O0)
+  target_compile_definitions(${name} PRIVATE
+    SKETCHD_GOLDEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+  target_link_libraries(${name} PRIVATE GTest::gmock_main sketchd::support ${ARG_LIBRARIES})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+endfunction()
+
+sketchd_tests(core_tests
+  SOURCES
+    core/base_test.cc
+    core/bloom_filter_test.cc
+    core/count_min_test.cc
+    core/hyperloglog_test.cc
+    core/laws_test.cc
+  LIBRARIES hwy::hwy)
+# These also spend time on statistics.
+target_compile_options(core_tests PRIVATE -O1)
+
+sketchd_tests(server_tests
+  SOURCES
+    server/partition_test.cc
+    server/request_table_test.cc
+    server/storage_test.cc
+  LIBRARIES sketchd::store)
+
+sketchd_tests(cli_tests
+  SOURCES cli/item_source_test.cc
+  LIBRARIES sketchd::cli ZLIB::ZLIB)
+
+sketchd_tests(e2e_tests
+  SOURCES
+    e2e/api_test.cc
+    e2e/client_test.cc
+    e2e/grpc_test.cc
+    e2e/programs_test.cc
+  LIBRARIES sketchd::client sketchd_stubs)

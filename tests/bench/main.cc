@@ -1,0 +1,50 @@
+// Times sketchd beside its peers in one run (docs/performance.md).
+
+#include <cstdint>
+#include <string>
+
+#include "absl/flags/flag.h"
+#include "absl/flags/parse.h"
+#include "tests/bench/contest.h"
+#include "tests/support/keys.h"
+
+ABSL_FLAG(std::string, redis, "", "HOST:PORT of a Redis with RedisBloom");
+ABSL_FLAG(uint64_t, keys, 10'000'000, "Keys to add, and the filters' capacity");
+ABSL_FLAG(bool, short_keys, false, "Use decimal numbers, not 33-byte URLs");
+ABSL_FLAG(int, rounds, 5, "Runs of each job; the median is shown");
+
+namespace sketchd::bench {
+namespace {
+
+void Run() {
+  const uint64_t count = absl::GetFlag(FLAGS_keys);
+  const Keys keys = absl::GetFlag(FLAGS_short_keys)
+                        ? Keys::Sequential(0, 2 * count)
+                        : Keys::Urls(0, 2 * count);
+  const Workload workload{keys.items().first(count), keys.items().last(count)};
+  const std::string redis = absl::GetFlag(FLAGS_redis);
+  const int rounds = absl::GetFlag(FLAGS_rounds);
+
+  // Contenders take turns, so that a drifting machine treats them alike.
+  Contest in_process;
+  for (int round = 0; round < rounds; ++round)
+    RunInProcess(workload, in_process);
+  in_process.Print(fmt::format("In process, {} keys a call", kItemsPerCall));
+
+  Contest over_network;
+  for (int round = 0; round < rounds; ++round) {
+    RunOverNetwork(workload, over_network);
+    if (!redis.empty()) RunRedis(redis, workload, over_network);
+  }
+  over_network.Print(
+      fmt::format("Through the client, {} keys a call, {} in flight",
+                  kItemsPerCall, kCallsInFlight));
+}
+
+}  // namespace
+}  // namespace sketchd::bench
+
+int main(int argc, char** argv) {
+  absl::ParseCommandLine(argc, argv);
+  sketchd::bench::Run();
+}

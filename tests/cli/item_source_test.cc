@@ -1,0 +1,117 @@
+#include "cli/item_source.h"
+
+#include <zlib.h>
+
+#include "tests/support/checks.h"
+
+namespace sketchd::cli {
+namespace {
+
+using std::literals::operator""s;
+using testing::ElementsAre;
+using Strings = std::vector<std::string>;
+
+absl::StatusOr<Strings> Read(const std::string& bytes, ItemSource source = {}) {
+  const ScratchDir scratch;
+  source.text.path = scratch / "file";
+  WriteFile(source.text.path, bytes);
+  Strings items;
+  SKETCHD_RETURN_IF_ERROR(ReadItems(source, [&](std::string_view item) {
+    items.emplace_back(item);
+    return absl::OkStatus();
+  }));
+  return items;
+}
+
+std::string Gzip(const std::string& text) {
+  const ScratchDir scratch;
+  gzFile file = gzopen((scratch / "file").c_str(), "wb");
+  gzwrite(file, text.data(), text.size());
+  gzclose(file);
+  return ReadFile(scratch / "file");
+}
+
+testing::AssertionResult Refused(const absl::StatusOr<Strings>& read,
+                                 const std::string& words) {
+  return Fails(read, Code::kInvalidArgument, words);
+}
+
+TEST(Lines, AreTheSameHoweverTheFileWasSaved) {
+  for (const std::string& file :
+       {"a b\né\n"s, "a b\r\né\r\n"s, "a b\ré"s, "\n a b\t\n \n\né \n"s,
+        "\ufeffa b\n\ufeffé\n"s,
+        "\xff\xfe"
+        "a\0 \0b\0\r\0\n\0\xe9\0"s,
+        "\xfe\xff\0a\0 \0b\0\n\0\xe9"s, Gzip("a b\n") + Gzip("é\n")}) {
+    EXPECT_THAT(Read(file).value(), ElementsAre("a b", "é")) << file;
+  }
+  EXPECT_THAT(
+      Read("a b\n\xe9\n", {.text = {.encoding = "windows-1252"}}).value(),
+      ElementsAre("a b", "é"));
+  EXPECT_THAT(Read("+/v8\n").value(), ElementsAre("+/v8"));
+  EXPECT_THAT(Read("").value(), ElementsAre());
+}
+
+TEST(Lines, SurviveEveryBlockBoundary) {
+  std::string file;
+  for (int i = 0; i < 200'000; ++i) file += "éb\r\n";
+  EXPECT_EQ(Read(file).value(), Strings(200'000, "éb"));
+  EXPECT_TRUE(Refused(Read(file + "\xff"), "line 200001"));
+}
+
+TEST(Lines, RawOnesKeepEveryByte) {
+  EXPECT_THAT(Read(" a\r\n\n\xff\0\n"s, {.text = {.raw = true}}).value(),
+              ElementsAre(" a\r", "", "\xff\0"s));
+}
+
+TEST(Lines, ThatCannotBeReadNameTheCause) {
+  EXPECT_TRUE(Refused(Read("a\ncaf\xe9\n"), "line 2: the text is not UTF-8"));
+  EXPECT_TRUE(Refused(Read("a\0\n\0"s), "--encoding"));
+  EXPECT_TRUE(Refused(Read("\xff\xfe"
+                           "a\0\n\0\0\xdc"s),
+                      "line 2: the text is not valid UTF-16"));
+  EXPECT_TRUE(Refused(Read("a", {.text = {.encoding = "klingon"}}), "unknown"));
+  EXPECT_TRUE(Refused(Read(std::string(2 << 20, 'a')), "longer than"));
+
+  std::string gzip = Gzip("one\ntwo\n");
+  EXPECT_TRUE(Refused(Read(gzip.substr(0, gzip.size() - 3)), "cut short"));
+  gzip[gzip.size() - 6] ^= 1;
+  EXPECT_TRUE(Refused(Read(gzip), "damaged"));
+}
+
+TEST(Words, FollowUnicode) {
+  EXPECT_THAT(
+      Read("Don't pay 3.14—naïve, ok?\n--\nend", {.words = true}).value(),
+      ElementsAre("Don't", "pay", "3.14", "naïve", "ok", "end"));
+}
+
+TEST(Words, ComeFromLinesOfAnyLength) {
+  std::string file;
+  for (int i = 0; i < 600'000; ++i) file += "word ";
+  EXPECT_EQ(Read(file, {.words = true}).value(), Strings(600'000, "word"));
+}
+
+TEST(Column, IsTheSameHoweverTheTableWasSaved) {
+  for (const char* file :
+       {"id,url\n1,\"a,1\"\n2,b\n", "id;URL\r\n1;a,1\r\n;\r\n2;b",
+        "url\tid\na,1\t\nb\t2\n",
+        "Report, 2027\n\n\"id\" , \"Url\",\n1,\"a,1\",\n2, b\n3,\n",
+        "note,url\n\"two\nlines\",\"a,1\"\n\"\"\"\",b\n"}) {
+    EXPECT_THAT(Read(file, {.column = "url"}).value(), ElementsAre("a,1", "b"))
+        << file;
+  }
+}
+
+TEST(Column, ThatIsAmbiguousNamesTheCause) {
+  const ItemSource url{.column = "url"};
+  EXPECT_TRUE(Refused(Read("id,link\n1,a\n", url), "starts with \"id,link\""));
+  EXPECT_TRUE(Refused(Read("URL,Url\na,b\n", url), "more than one"));
+  EXPECT_TRUE(
+      Refused(Read("id,url\n1,a\n2,b,c\n", url), "line 3: the row has 3"));
+  EXPECT_TRUE(Refused(Read("id,url\n1\n", url), "line 2: the row has 1"));
+  EXPECT_TRUE(Refused(Read("id,url\n1,a\"b\n", url), "quote is out of place"));
+  EXPECT_TRUE(Refused(Read("id,url\n1,\"a\n2,b\n", url), "never closed"));
+}
+
+}  // namespace
+}  // namespace sketchd::cli

@@ -1,0 +1,332 @@
+#include "server/store/partition.h"
+
+#include <future>
+#include <map>
+#include <thread>
+
+#include "server/storage/local_log.h"
+#include "server/storage/local_snapshot_store.h"
+#include "tests/support/checks.h"
+#include "tests/support/fake_file_system.h"
+#include "tests/support/keys.h"
+
+namespace sketchd {
+namespace {
+
+using Contents = FakeFileSystem::Contents;
+using Exports = std::map<std::string, std::string>;
+
+const AnySpec kBloom = Resolve(BloomSpec{.capacity = 100}).value();
+const AnySpec kCountMin = CountMinSpec{.error = 0.02};
+const AnySpec kHll = HllSpec{};
+
+Action AddToBloom(uint64_t seed, size_t count) {
+  return action::Add{kBloom, true,
+                     AnyInput(std::in_place_index<kKindIndex<BloomFilter>>,
+                              RandomHashes(seed, count))};
+}
+
+Action AddToCountMin(uint64_t seed, size_t count) {
+  return action::Add{kCountMin, true,
+                     WeightedHashes{RandomHashes(seed, count)}};
+}
+
+// A partition on a fake disk, with a clock that stands still.
+class Store {
+ public:
+  explicit Store(const Contents& contents = {}) : files_(contents) {
+    partition_ = Partition::Open(
+        std::make_unique<LocalLog>(files_, "data", 4'000),
+        std::make_unique<LocalSnapshotStore>(files_, "data"), budget_,
+        [] { return std::chrono::sys_days(std::chrono::year(2027) / 1 / 2); });
+  }
+
+  // Sequence 0 sends no request id.
+  std::future<Outcome> Send(const std::string& name, Action action,
+                            uint64_t sequence = 0) {
+    std::promise<Outcome> promise;
+    std::future<Outcome> future = promise.get_future();
+    partition().Submit(
+        sequence == 0 ? std::nullopt
+                      : std::optional(RequestId{"test", sequence}),
+        name, std::move(action),
+        [promise = std::move(promise)](const Outcome& outcome) mutable {
+          promise.set_value(outcome);
+        });
+    return future;
+  }
+
+  Outcome Run(const std::string& name, Action action, uint64_t sequence = 0) {
+    return Send(name, std::move(action), sequence).get();
+  }
+
+  ObjectPtr Find(const std::string& name) {
+    return partition().directory().Find(name);
+  }
+
+  Exports ExportAll() {
+    Exports exports;
+    for (const auto& [name, object] : partition().directory().All()) {
+      exports[name] = object->Read()->Export();
+    }
+    return exports;
+  }
+
+  absl::Status opened() const { return partition_.status(); }
+  Partition& partition() { return *partition_.value(); }
+  FakeFileSystem& files() { return files_; }
+  const MemoryBudget& budget() const { return budget_; }
+
+ private:
+  FakeFileSystem files_;
+  MemoryBudget budget_{0};  // Apply must not care.
+  absl::StatusOr<std::unique_ptr<Partition>> partition_;
+};
+
+// Keeps an object's turn, as slow work does, until destroyed.
+class SlowWork {
+ public:
+  explicit SlowWork(const ObjectPtr& object)
+      : thread_([this, object] {
+          object->WhileUnchanged([&](const AnySketch&, Position) {
+            started_.set_value();
+            may_end_.get_future().wait();
+          });
+        }) {
+    started_.get_future().wait();
+  }
+  ~SlowWork() { may_end_.set_value(); }
+
+ private:
+  std::promise<void> started_;
+  std::promise<void> may_end_;
+  std::jthread thread_;
+};
+
+// Every type of command, failing ones too, by name.
+std::vector<std::pair<std::string, Action>> Script() {
+  static const std::string exported = [] {
+    AnySketch sketch = AnySketch::Create(kCountMin).value();
+    EXPECT_OK(sketch.Apply(WeightedHashes{{1, 2, 3}, {70'000, 5, 6}}));
+    return sketch.Export();
+  }();
+  return {{"hll", action::Create{kHll}},
+          {"bloom", AddToBloom(1, 90)},
+          {"counts", AddToCountMin(2, 200)},
+          {"hll", action::Create{kBloom}},
+          {"bloom", AddToBloom(1, 300)},
+          {"counts", action::Merge{kCountMin, exported}},
+          {"copy", action::Import{kCountMin, exported}},
+          {"counts", action::Rename{"copy", true}},
+          {"gone", action::Refuse{NoSuchSketch("gone")}},
+          {"counts", AddToCountMin(3, 200)},
+          {"hll", action::Delete()},
+          {"copy", AddToCountMin(4, 200)}};
+}
+
+// Runs the script with a snapshot half way, until something fails. Returns the
+// encoded outcomes that were acknowledged.
+std::vector<std::string> RunScript(Store& store) {
+  std::vector<std::string> outcomes;
+  for (auto& [name, action] : Script()) {
+    if (outcomes.size() == 6 && !store.partition().Snapshot().ok()) break;
+    const Outcome outcome = store.Run(name, action, outcomes.size() + 1);
+    if (!store.partition().progress().log_failure.ok()) break;
+    outcomes.push_back(Encode(outcome));
+  }
+  return outcomes;
+}
+
+TEST(Partition, APowerCutAnywhereLosesNoAcknowledgedWriteAndRepeatsNone) {
+  Store model;
+  std::vector<Exports> states = {{}};
+  std::vector<std::string> outcomes;
+  for (auto& [name, action] : Script()) {
+    outcomes.push_back(Encode(model.Run(name, action)));
+    states.push_back(model.ExportAll());
+  }
+
+  size_t acknowledged = 0;
+  for (int cut_at = 0; acknowledged < outcomes.size(); ++cut_at) {
+    Store doomed;
+    doomed.files().SetHook(
+        [changes = std::make_shared<std::atomic<int>>(), cut_at](auto, auto) {
+          return (*changes)++ < cut_at ? absl::OkStatus() : Unavailable("cut");
+        });
+    acknowledged = RunScript(doomed).size();
+    EXPECT_EQ(doomed.ExportAll(), states[acknowledged]);
+
+    for (uint64_t seed = 0; seed < 8; ++seed) {
+      SCOPED_TRACE(fmt::format("cut at {}, seed {}", cut_at, seed));
+      Store restarted(seed == 0 ? doomed.files().Now()
+                                : doomed.files().AfterPowerCut(seed));
+      ASSERT_OK(restarted.opened());
+      const Exports recovered = restarted.ExportAll();
+      ASSERT_TRUE(recovered == states[acknowledged] ||
+                  recovered == states.at(acknowledged + 1));
+      // A client that heard nothing retries everything.
+      ASSERT_EQ(RunScript(restarted), outcomes);
+      ASSERT_EQ(restarted.ExportAll(), states.back());
+    }
+  }
+}
+
+TEST(Partition, AReaderSeesNoWriteBeforeItIsSynced) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToCountMin(1, 1)).status);
+  std::promise<void> syncing;
+  std::promise<void> may_finish;
+  store.files().SetHook([&](std::string_view what, const Path&) {
+    if (what != "sync") return absl::OkStatus();
+    syncing.set_value();
+    may_finish.get_future().wait();
+    return absl::OkStatus();
+  });
+  std::future<Outcome> write = store.Send("a", AddToCountMin(2, 1));
+  syncing.get_future().wait();
+  EXPECT_EQ(store.Find("a")->Read()->stats().items, 1U);
+  may_finish.set_value();
+  ASSERT_OK(write.get().status);
+  EXPECT_EQ(store.Find("a")->Read()->stats().items, 2U);
+}
+
+TEST(Partition, AfterTheLogFailsWritesAreRefusedAndReadsGoOn) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
+  store.files().SetHook(
+      [](auto, auto) { return ResourceExhausted("disk full"); });
+  EXPECT_TRUE(Fails(store.Run("a", AddToBloom(2, 5)).status, Code::kUnknown,
+                    "disk full"));
+  EXPECT_TRUE(Fails(store.Run("a", AddToBloom(3, 5)).status,
+                    Code::kFailedPrecondition, "writes are refused"));
+  EXPECT_EQ(store.Find("a")->Read()->stats().items, 5U);
+}
+
+TEST(Partition, SlowWorkOnOneSketchHoldsUpOnlyItsOwnWrites) {
+  Store store;
+  ASSERT_OK(store.Run("slow", AddToBloom(1, 5)).status);
+  std::future<Outcome> waiting;
+  std::future<Outcome> retry;
+  {
+    const SlowWork work(store.Find("slow"));
+    waiting = store.Send("slow", AddToBloom(2, 5), 1);
+    retry = store.Send("slow", AddToBloom(2, 5), 1);
+    EXPECT_OK(store.Run("other", AddToBloom(3, 5)).status);
+    EXPECT_EQ(store.Find("slow")->Read()->stats().items, 5U);
+  }
+  EXPECT_EQ(Encode(waiting.get()), Encode(retry.get()));
+  EXPECT_EQ(store.Find("slow")->Read()->stats().items, 10U);
+}
+
+TEST(Partition, ReadersOfOneSketchRunInParallel) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
+  const Object::View held = store.Find("a")->Read();
+  EXPECT_EQ(std::async([&] { return store.Find("a")->Read()->stats(); }).get(),
+            held->stats());
+}
+
+// Sketches are saved in the order of their names, so holding the first lets
+// writes reach the others between the snapshot's start and their own saving.
+TEST(Partition, ASnapshotUnderWritesPlusReplayEqualsATwinNeverSaved) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
+  ASSERT_OK(store.Run("bloom", AddToBloom(1, 5)).status);
+  ASSERT_OK(store.Run("counts", AddToCountMin(1, 5)).status);
+  std::promise<void> started;
+  store.files().SetHook([&](std::string_view what, const Path& path) {
+    if (what == "create" && path.stem().extension() == ".snapshot")
+      started.set_value();
+    return absl::OkStatus();
+  });
+
+  std::future<absl::Status> snapshot;
+  std::vector<std::string> outcomes;
+  {
+    const SlowWork work(store.Find("a"));
+    snapshot = std::async([&] { return store.partition().Snapshot(); });
+    started.get_future().wait();
+    for (auto& [name, action] : Script()) {
+      outcomes.push_back(Encode(store.Run(name, action, outcomes.size() + 1)));
+    }
+  }
+  ASSERT_OK(snapshot.get());
+  EXPECT_EQ(store.partition().progress().snapshot, 3U);
+
+  Store restarted(store.files().AfterPowerCut(1));
+  ASSERT_OK(restarted.opened());
+  EXPECT_EQ(restarted.ExportAll(), store.ExportAll());
+  EXPECT_EQ(RunScript(restarted), outcomes);
+  EXPECT_EQ(restarted.ExportAll(), store.ExportAll());
+}
+
+TEST(Partition, ALargeCommandCountsOnlyWithItsLastPiece) {
+  const AnySpec spec = Resolve(BloomSpec{.capacity = 10'000'000}).value();
+  const std::string exported = AnySketch::Create(spec)->Export();
+  Store store;
+  std::vector<Contents> crashes;
+  std::future<absl::Status> snapshot;
+  store.files().SetHook([&](std::string_view what, const Path& path) {
+    const bool under_way = store.partition().progress().applied > 0 &&
+                           what == "append" &&
+                           path.stem().extension() == ".log";
+    if (!under_way) return absl::OkStatus();
+    crashes.push_back(store.files().Now());
+    if (!snapshot.valid()) {
+      snapshot = std::async([&] { return store.partition().Snapshot(); });
+      while (store.partition().progress().snapshot == 0)
+        std::this_thread::yield();
+    }
+    return absl::OkStatus();
+  });
+  ASSERT_OK(store.Run("large", action::Import{spec, exported}).status);
+  ASSERT_OK(snapshot.get());
+  store.files().SetHook(nullptr);
+
+  ASSERT_GE(crashes.size(), 2U);
+  Store cut_off(crashes[1]);
+  EXPECT_EQ(cut_off.ExportAll(), Exports());
+  EXPECT_OK(cut_off.Run("small", AddToBloom(1, 5)).status);
+  EXPECT_TRUE(Store(store.files().Now()).ExportAll() ==
+              Exports({{"large", exported}}));
+}
+
+TEST(Partition, ASnapshotTrimsTheLogAndMemoryIsGivenBack) {
+  Store store;
+  RunScript(store);
+  EXPECT_GT(store.budget().used(), 0U);
+  for (const auto& [name, bytes] : store.ExportAll()) {
+    ASSERT_OK(store.Run(name, action::Delete()).status);
+  }
+  EXPECT_EQ(store.budget().used(), 0U);
+  ASSERT_OK(store.partition().Snapshot());
+  EXPECT_EQ(store.partition().progress().log_bytes, 0U);
+  EXPECT_EQ(store.files().Now().size(), 2U);
+}
+
+TEST(Partition, AnAddForAReplacedSketchIsRefused) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToCountMin(1, 5)).status);
+  Action stale = AddToBloom(1, 5);
+  std::get<action::Add>(stale).create = false;
+  EXPECT_TRUE(Fails(store.Run("a", stale).status, Code::kAborted, "replaced"));
+}
+
+// The log names its writer at random, so its bytes are pinned by reading them.
+TEST(Partition, OpensTheGoldenDataDirectory) {
+  Store current;
+  const std::vector<std::string> outcomes = RunScript(current);
+  Contents golden;
+  for (const auto& [path, bytes] : current.files().Now()) {
+    golden[path] = Golden("data-1/" + path.filename().string(), bytes);
+    EXPECT_EQ(golden[path].size(), bytes.size()) << path;
+    EXPECT_TRUE(path.extension() == ".log" || golden[path] == bytes) << path;
+  }
+  Store opened(golden);
+  ASSERT_OK(opened.opened());
+  EXPECT_EQ(opened.ExportAll(), current.ExportAll());
+  EXPECT_EQ(RunScript(opened), outcomes);
+}
+
+}  // namespace
+}  // namespace sketchd

@@ -1,0 +1,7 @@
+sketchd_library(support
+  SOURCES fake_file_system.cc keys.cc process.cc
+  PUBLIC sketchd::storage
+  PRIVATE ZLIB::ZLIB)
+target_compile_definitions(sketchd_support PRIVATE
+  SKETCHD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(sketchd_support sketchd sketchctl)

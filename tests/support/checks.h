@@ -1,0 +1,58 @@
+// GoogleTest helpers for statuses and golden files.
+
+#ifndef SKETCHD_TESTS_SUPPORT_CHECKS_H_
+#define SKETCHD_TESTS_SUPPORT_CHECKS_H_
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "core/base/status.h"
+#include "tests/support/process.h"
+
+namespace sketchd {
+
+using Code = absl::StatusCode;
+
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
+template <class T>
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
+  return result.status();
+}
+
+// Whether a Status or StatusOr has this code, and `words` in its message.
+testing::AssertionResult Fails(const auto& result, Code code,
+                               const std::string& words = "") {
+  const absl::Status status = StatusOf(result);
+  if (status.code() == code &&
+      MessageOf(status).find(words) != std::string::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "got " << status;
+}
+
+// The file that pins a stored format. A missing one is written from `current`,
+// and the test fails once so that someone looks at it. Never change one that
+// was released: add another.
+inline std::string Golden(const std::string& name, const std::string& current) {
+  const std::filesystem::path path =
+      std::filesystem::path(SKETCHD_GOLDEN_DIR) / name;
+  if (!exists(path)) {
+    ADD_FAILURE() << "wrote the missing " << path;
+    create_directories(path.parent_path());
+    WriteFile(path, current);
+  }
+  return ReadFile(path);
+}
+
+}  // namespace sketchd
+
+#define EXPECT_OK(result) EXPECT_EQ(StatusOf(result), absl::OkStatus())
+#define ASSERT_OK(result) ASSERT_EQ(StatusOf(result), absl::OkStatus())
+
+#endif  // SKETCHD_TESTS_SUPPORT_CHECKS_H_

@@ -1,0 +1,111 @@
+#include "tests/support/process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+namespace sketchd {
+namespace {
+
+// The child's three streams are the files "in", "out" and "err" in `scratch`.
+pid_t Spawn(const std::string& program, std::vector<std::string> arguments,
+            std::string_view input, const ScratchDir& scratch) {
+  arguments.insert(arguments.begin(), SKETCHD_BIN_DIR "/" + program);
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+
+  const std::string paths[] = {scratch / "in", scratch / "out",
+                               scratch / "err"};
+  for (const std::string& path : paths)
+    WriteFile(path, std::exchange(input, ""));
+  const pid_t pid = fork();
+  if (pid != 0) return pid;
+
+  // A test that crashes leaves no server behind.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (int stream = 0; stream < 3; ++stream) {
+    dup2(open(paths[stream].c_str(), O_RDWR | O_CLOEXEC), stream);
+  }
+  execv(argv[0], argv.data());
+  _exit(127);
+}
+
+int Wait(pid_t pid) {
+  int status = 0;
+  waitpid(pid, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace
+
+std::string ReadFile(const std::filesystem::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
+
+void WriteFile(const std::filesystem::path& path, std::string_view bytes) {
+  std::ofstream(path, std::ios::binary) << bytes;
+}
+
+ScratchDir::ScratchDir(const std::filesystem::path& parent) {
+  std::string pattern = parent / "sketchd-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) {
+    throw std::runtime_error("cannot create " + pattern);
+  }
+  path_ = pattern;
+}
+
+ScratchDir::~ScratchDir() { std::filesystem::remove_all(path_); }
+
+Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
+                std::string_view input) {
+  const ScratchDir scratch;
+  const int code = Wait(Spawn(program, std::move(arguments), input, scratch));
+  return {code, ReadFile(scratch / "out"), ReadFile(scratch / "err")};
+}
+
+ServerProcess::ServerProcess(std::vector<std::string> flags,
+                             const std::filesystem::path& parent)
+    : scratch_(parent), flags_(std::move(flags)) {
+  Start();
+}
+
+ServerProcess::~ServerProcess() {
+  if (pid_ != 0) Stop(SIGKILL);
+}
+
+void ServerProcess::Start() {
+  std::vector<std::string> flags = flags_;
+  flags.insert(flags.end(), {"--listen", address_, "--data-dir", data_dir()});
+  pid_ = Spawn("sketchd", std::move(flags), "", scratch_);
+
+  constexpr std::string_view kReady = "listening on ";
+  while (waitpid(pid_, nullptr, WNOHANG) == 0) {
+    const std::string text = log();
+    if (const size_t at = text.find(kReady); at != text.npos) {
+      std::istringstream(text.substr(at + kReady.size())) >> address_;
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  pid_ = 0;
+  throw std::runtime_error("sketchd did not start: " + log());
+}
+
+int ServerProcess::Stop(int signal) {
+  kill(pid_, signal);
+  return Wait(std::exchange(pid_, 0));
+}
+
+}  // namespace sketchd

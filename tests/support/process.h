@@ -1,0 +1,73 @@
+// Scratch folders, and the real programs run as child processes.
+
+#ifndef SKETCHD_TESTS_SUPPORT_PROCESS_H_
+#define SKETCHD_TESTS_SUPPORT_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sketchd {
+
+std::string ReadFile(const std::filesystem::path& path);
+void WriteFile(const std::filesystem::path& path, std::string_view bytes);
+
+// Removed on destruction.
+class ScratchDir {
+ public:
+  explicit ScratchDir(const std::filesystem::path& parent =
+                          std::filesystem::temp_directory_path());
+  ScratchDir(const ScratchDir&) = delete;
+  ScratchDir& operator=(const ScratchDir&) = delete;
+  ~ScratchDir();
+
+  std::filesystem::path operator/(const std::string& name) const {
+    return path_ / name;
+  }
+
+ private:
+  std::filesystem::path path_;
+};
+
+struct Exit {
+  int code = 0;  // Or 128 plus the signal.
+  std::string out;
+  std::string err;
+};
+
+// Runs one of the project's programs to its end.
+Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
+                std::string_view input = "");
+
+// A sketchd on a free loopback port, with its own data directory.
+class ServerProcess {
+ public:
+  explicit ServerProcess(std::vector<std::string> flags = {},
+                         const std::filesystem::path& parent =
+                             std::filesystem::temp_directory_path());
+  ~ServerProcess();
+
+  // Returns once it listens, on the same port and data as before.
+  void Start();
+  // Returns the exit code.
+  int Stop(int signal = SIGTERM);
+
+  const std::string& address() const { return address_; }
+  std::filesystem::path data_dir() const { return scratch_ / "data"; }
+  std::string log() const { return ReadFile(scratch_ / "err"); }
+  pid_t pid() const { return pid_; }
+
+ private:
+  ScratchDir scratch_;
+  std::vector<std::string> flags_;
+  std::string address_ = "127.0.0.1:0";
+  pid_t pid_ = 0;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_TESTS_SUPPORT_PROCESS_H_
