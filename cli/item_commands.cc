@@ -44,9 +44,8 @@ class ItemBatch {
 
 // Reads items and has `send` send them in batches, one under way while the next
 // is read. `receive` gets each batch with its response, in order.
-template <class Response>
 absl::Status Stream(const ItemSource& source, auto send, auto receive) {
-  using Reply = absl::StatusOr<Response>;
+  using Reply = client::Handle::Reply;
   ItemBatch filling;
   ItemBatch sent;
   std::future<Reply> reply;
@@ -71,7 +70,7 @@ absl::Status Stream(const ItemSource& source, auto send, auto receive) {
     if (filling.full()) flush();
     return failure;
   });
-  // Even no items make a call, so that a missing sketch is noticed.
+  // Even no items make a call, so that a wrong question is noticed.
   if (read.ok() && (!filling.empty() || !reply.valid())) flush();
   collect();
   return failure.ok() ? read : failure;
@@ -82,14 +81,16 @@ absl::Status Stream(const ItemSource& source, auto send, auto receive) {
 absl::Status AskAboutItems(const client::Client& client, const Arguments& args,
                            client::Handle::ItemQuestion question, auto cell,
                            auto note) {
-  const auto sketch = client.Open<client::Handle>(args.name);
+  SKETCHD_ASSIGN_OR_RETURN(const auto sketch,
+                           client.Open<client::Handle>(args.name));
   std::string last_note;
-  SKETCHD_RETURN_IF_ERROR(Stream<v1::QueryResponse>(
+  SKETCHD_RETURN_IF_ERROR(Stream(
       args.items,
       [&](Items items, auto done) {
         sketch.SendQuery(items, question, std::move(done));
       },
-      [&](Items items, const v1::QueryResponse& response) {
+      [&](Items items, const v1::OperationResult& result) {
+        const v1::QueryResponse& response = result.query();
         if (args.audience == Audience::kJson) return PrintJson(response);
         std::string rows;
         for (size_t i = 0; i < items.size(); ++i) {
@@ -107,17 +108,19 @@ absl::Status AskAboutItems(const client::Client& client, const Arguments& args,
 }  // namespace
 
 absl::Status Add(const client::Client& client, const Arguments& args) {
-  const auto sketch = client.Open<client::Handle>(args.name);
+  SKETCHD_ASSIGN_OR_RETURN(const auto sketch,
+                           client.Open<client::Handle>(args.name));
   uint64_t added = 0;
   std::optional<uint64_t> fresh;
-  const absl::Status status = Stream<v1::AddResponse>(
+  const absl::Status status = Stream(
       args.items,
       [&](Items items, auto done) {
         const std::vector<uint64_t> weights(args.weight ? items.size() : 0,
                                             args.weight.value_or(1));
         sketch.SendAdd(items, weights, std::move(done));
       },
-      [&](Items items, const v1::AddResponse& response) {
+      [&](Items items, const v1::OperationResult& result) {
+        const v1::AddResponse& response = result.add();
         added += items.size();
         if (!response.is_new().empty()) {
           fresh =

@@ -8,8 +8,9 @@
 
 namespace sketchd::client {
 
-// Gets the result of an asynchronous call, once. It usually runs on a network
-// thread, so it must not block; it may start other asynchronous calls.
+// Gets the result of an asynchronous call, once. It usually runs on the
+// client's one network thread, so it must not block or make blocking calls; it
+// may start other asynchronous ones.
 template <class Result>
 using Callback = absl::AnyInvocable<void(Result)>;
 

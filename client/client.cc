@@ -36,6 +36,11 @@ absl::StatusOr<v1::SketchInfo> Client::Get(const std::string& name) const {
   return response.sketch();
 }
 
+absl::StatusOr<AnySpec> Client::SpecOf(const std::string& name) const {
+  SKETCHD_ASSIGN_OR_RETURN(const v1::SketchInfo info, Get(name));
+  return wire::ReadSpec(info.spec());
+}
+
 absl::StatusOr<std::vector<v1::SketchInfo>> Client::List(
     const std::string& prefix) const {
   if (!prefix.empty()) SKETCHD_RETURN_IF_ERROR(wire::CheckName(prefix));

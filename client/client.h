@@ -16,6 +16,7 @@
 
 #include "client/connection.h"
 #include "client/sketches.h"
+#include "core/sketch/any_sketch.h"
 #include "proto/wire/limits.h"
 #include "sketchd/v1/admin_service.pb.h"
 
@@ -38,15 +39,20 @@ class Client {
   absl::StatusOr<Sketch> Create(const std::string& name,
                                 const typename Sketch::Spec& spec) const {
     SKETCHD_RETURN_IF_ERROR(Create(name, AnySpec(spec)).status());
-    return Open<Sketch>(name);
+    return Sketch(*connection_, name, spec, timeout_);
   }
   absl::StatusOr<v1::CreateResponse> Create(const std::string& name,
                                             const AnySpec& spec) const;
 
-  // Makes no call, so a missing sketch shows at first use.
+  // For a sketch that exists. FAILED_PRECONDITION if it is of another kind; a
+  // plain Handle takes any.
   template <std::derived_from<Handle> Sketch>
-  Sketch Open(const std::string& name) const {
-    return Sketch(*connection_, name, timeout_);
+  absl::StatusOr<Sketch> Open(const std::string& name) const {
+    SKETCHD_ASSIGN_OR_RETURN(const AnySpec spec, SpecOf(name));
+    if constexpr (requires { typename Sketch::Spec; }) {
+      SKETCHD_RETURN_IF_ERROR(CheckSameKind(spec, typename Sketch::Spec()));
+    }
+    return Sketch(*connection_, name, spec, timeout_);
   }
 
   absl::StatusOr<v1::SketchInfo> Get(const std::string& name) const;
@@ -79,6 +85,8 @@ class Client {
   }
 
  private:
+  absl::StatusOr<AnySpec> SpecOf(const std::string& name) const;
+
   std::unique_ptr<Connection> connection_;
   Timeout timeout_;
 };

@@ -1,6 +1,5 @@
 #include "client/connection.h"
 
-#include <grpcpp/alarm.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
@@ -12,7 +11,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "client/event_loop.h"
+#include "client/multiplexer.h"
 #include "client/request_ids.h"
+#include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
 #include "sketchd/v1/admin_service.pb.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
@@ -21,11 +23,9 @@ namespace sketchd::client {
 namespace {
 
 using google::protobuf::Message;
-using Serializer = grpc::SerializationTraits<Message>;
-using Time = std::chrono::system_clock::time_point;
-using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
-
-Time Now() { return std::chrono::system_clock::now(); }
+using wire::FromGrpc;
+using wire::Parse;
+using wire::Serialize;
 
 // Capped so that Timeout::max() means "no limit" and does not overflow.
 Time DeadlineIn(Timeout timeout) {
@@ -61,39 +61,37 @@ class Retries {
 
   Time deadline() const { return deadline_; }
 
-  std::optional<Time> NextTry(const grpc::Status& status) {
+  std::optional<Time> NextTry(const absl::Status& status) {
+    if (!LostServer(status)) return std::nullopt;
     const Time next = Now() + pause_;
-    pause_ = std::min<Timeout>(2 * pause_, 500ms);
-    if (!LostServer(status) || next >= deadline_) return std::nullopt;
-    return next;
+    pause_ = std::min(2 * pause_, Timeout(500));
+    return next < deadline_ ? std::optional(next) : std::nullopt;
   }
 
-  absl::Status Explain(const grpc::Status& status) const {
-    std::string message = status.error_message();
-    if (is_write_ && (LostServer(status) ||
-                      status.error_code() == grpc::DEADLINE_EXCEEDED)) {
-      message += "; the write may or may not have been applied";
-    }
-    return {static_cast<absl::StatusCode>(status.error_code()), message};
+  absl::Status Explain(absl::Status status) const {
+    const bool in_doubt =
+        LostServer(status) || absl::IsDeadlineExceeded(status);
+    if (!is_write_ || !in_doubt) return status;
+    return {status.code(),
+            MessageOf(status) + "; the write may or may not have been applied"};
   }
 
  private:
   // A server that is stopping cancels the calls that it cannot finish.
-  static bool LostServer(const grpc::Status& status) {
-    return status.error_code() == grpc::UNAVAILABLE ||
-           status.error_code() == grpc::CANCELLED;
+  static bool LostServer(const absl::Status& status) {
+    return absl::IsUnavailable(status) || absl::IsCancelled(status);
   }
 
   Time deadline_;
   bool is_write_;
-  Timeout pause_ = 10ms;
+  Timeout pause_{10};
 };
 
 absl::Status RetryBlocking(Retries retries, auto&& attempt) {
   while (true) {
     grpc::ClientContext context;
     context.set_deadline(retries.deadline());
-    const grpc::Status status = attempt(context);
+    const absl::Status status = FromGrpc(attempt(context));
     const std::optional<Time> next = retries.NextTry(status);
     if (!next) return retries.Explain(status);
     std::this_thread::sleep_until(*next);
@@ -120,11 +118,15 @@ class GrpcConnection final : public Connection {
       : address_(address),
         channel_(OpenChannel(address)),
         unary_(channel_),
-        streams_(channel_) {}
+        streams_(channel_),
+        multiplexer_(channel_, loop_) {}
 
   ~GrpcConnection() override {
     std::unique_lock lock(mutex_);
     idle_.wait(lock, [&] { return under_way_ == 0; });
+    lock.unlock();
+    multiplexer_.Close();
+    loop_.Stop();
   }
 
   void Call(Message& request, Message& response, Timeout timeout,
@@ -134,16 +136,29 @@ class GrpcConnection final : public Connection {
       return done(InvalidArgument("no call takes a {}", request.GetTypeName()));
     }
     const uint64_t ticket = ids_.Stamp(request);
-    auto call = std::unique_ptr<UnaryCall>(
-        new UnaryCall{method, response, Retries(timeout, ticket != 0), ticket,
-                      std::move(done)});
-    bool owned = false;
-    Serializer::Serialize(request, &call->request, &owned);
-    {
-      const std::lock_guard lock(mutex_);
-      ++under_way_;
-    }
-    Try(call.release());
+    const auto attempt = [this, &method, &response, bytes = Serialize(request)](
+                             Time deadline, Callback<absl::Status> finished) {
+      TryUnary(method, bytes, response, deadline, std::move(finished));
+    };
+    Start(ticket, timeout, attempt, std::move(done));
+  }
+
+  void Send(v1::Operation operation, Timeout timeout,
+            Callback<absl::StatusOr<v1::OperationResult>> done) override {
+    const uint64_t ticket =
+        operation.has_add() ? ids_.Stamp(*operation.mutable_add()) : 0;
+    auto exchange = std::make_unique<Multiplexer::Exchange>();
+    exchange->operation = std::move(operation);
+    const auto attempt = [this, &sent = *exchange](
+                             Time deadline, Callback<absl::Status> finished) {
+      multiplexer_.Send(sent, deadline, std::move(finished));
+    };
+    Start(ticket, timeout, attempt,
+          [exchange = std::move(exchange),
+           done = std::move(done)](absl::Status status) mutable {
+            status.ok() ? done(std::move(exchange->result))
+                        : done(std::move(status));
+          });
   }
 
   absl::StatusOr<std::string> Export(const std::string& name,
@@ -198,43 +213,56 @@ class GrpcConnection final : public Connection {
   }
 
  private:
-  struct UnaryCall {
-    const std::string& method;
-    Message& parsed_response;
-    Retries retries;
-    uint64_t ticket;
-    Callback<absl::Status> done;
+  using Attempt = absl::AnyInvocable<void(Time, Callback<absl::Status>)>;
 
-    grpc::ByteBuffer request;
-    grpc::ByteBuffer response;
-    std::optional<grpc::ClientContext> context;
-    std::optional<grpc::Alarm> pause;
+  // An asynchronous call, through all of its tries.
+  struct Task {
+    uint64_t ticket;
+    Retries retries;
+    Attempt attempt;
+    Callback<absl::Status> done;
   };
 
-  // The call owns itself until Finish.
-  void Try(UnaryCall* call) {
-    call->context.emplace().set_deadline(call->retries.deadline());
-    unary_.UnaryCall(&*call->context, call->method, {}, &call->request,
-                     &call->response, [this, call](const grpc::Status& status) {
-                       if (const auto next = call->retries.NextTry(status)) {
-                         call->pause.emplace().Set(
-                             *next, [this, call](bool) { Try(call); });
-                       } else {
-                         Finish(std::unique_ptr<UnaryCall>(call), status);
-                       }
-                     });
+  void Start(uint64_t ticket, Timeout timeout, Attempt attempt,
+             Callback<absl::Status> done) {
+    {
+      const std::lock_guard lock(mutex_);
+      ++under_way_;
+    }
+    Try(std::make_shared<Task>(Task{ticket, Retries(timeout, ticket != 0),
+                                    std::move(attempt), std::move(done)}));
   }
 
-  void Finish(std::unique_ptr<UnaryCall> call, grpc::Status status) {
-    ids_.Retire(call->ticket);
-    if (status.ok()) {
-      status = Serializer::Deserialize(&call->response, &call->parsed_response);
-    }
-    call->done(call->retries.Explain(status));
-    // Its context holds the channel, which must not die on a network thread.
-    call.reset();
-    const std::lock_guard lock(mutex_);
-    if (--under_way_ == 0) idle_.notify_all();
+  void Try(const std::shared_ptr<Task>& task) {
+    task->attempt(task->retries.deadline(), [this, task](absl::Status status) {
+      if (const auto next = task->retries.NextTry(status)) {
+        return loop_.RunAt(*next, [this, task] { Try(task); });
+      }
+      ids_.Retire(task->ticket);
+      task->done(task->retries.Explain(std::move(status)));
+      const std::lock_guard lock(mutex_);
+      if (--under_way_ == 0) idle_.notify_all();
+    });
+  }
+
+  void TryUnary(const std::string& method, const grpc::ByteBuffer& request,
+                Message& response, Time deadline, Callback<absl::Status> done) {
+    struct State {
+      grpc::ClientContext context;
+      grpc::ByteBuffer reply;
+      grpc::Status status;
+    };
+    const auto state = std::make_shared<State>();
+    state->context.set_deadline(deadline);
+    const auto call = unary_.PrepareUnaryCall(&state->context, method, request,
+                                              loop_.queue());
+    call->StartCall();
+    call->Finish(&state->reply, &state->status,
+                 EventLoop::Tag(
+                     [state, &response, done = std::move(done)](bool) mutable {
+                       done(state->status.ok() ? Parse(state->reply, response)
+                                               : FromGrpc(state->status));
+                     }));
   }
 
   const std::string address_;
@@ -242,6 +270,8 @@ class GrpcConnection final : public Connection {
   grpc::GenericStub unary_;
   v1::SketchService::Stub streams_;
   RequestIds ids_;
+  EventLoop loop_;
+  Multiplexer multiplexer_;
 
   std::mutex mutex_;
   std::condition_variable idle_;

@@ -39,6 +39,11 @@ class Connection {
     return response;
   }
 
+  // A faster way for an add or a query: it shares a stream with the others, and
+  // a message with those on the same sketch. Its name must be valid.
+  virtual void Send(v1::Operation operation, Timeout timeout,
+                    Callback<absl::StatusOr<v1::OperationResult>> done) = 0;
+
   virtual absl::StatusOr<std::string> Export(const std::string& name,
                                              Timeout timeout) = 0;
   virtual absl::StatusOr<v1::ImportResponse> Import(v1::ImportCommit commit,

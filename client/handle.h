@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "client/connection.h"
-#include "core/sketch/hash.h"
+#include "core/sketch/kinds.h"
 
 namespace sketchd::client {
 
@@ -46,14 +46,21 @@ class ItemList {
 // How many of the first items were certainly added before an add failed.
 uint64_t ItemsAdded(const absl::Status& failure);
 
-// A sketch on the server, by name, in the API's own messages; the typed handles
-// build on it. Input of any size is split into calls that go one after another,
-// and their responses are joined. Arguments are needed only until a method
-// returns. Cheap to copy, thread-safe, and must not outlive its Client.
+// A sketch on the server, in the API's own messages; the typed handles build on
+// it. Items are hashed here, which leaves less to send. Input of any size is
+// split into calls that go one after another, and their responses are joined.
+// Arguments are needed only until a method returns. Cheap to copy, thread-safe,
+// and must not outlive its Client.
 class Handle {
  public:
-  Handle(Connection& connection, std::string name, Timeout timeout)
-      : connection_(&connection), name_(std::move(name)), timeout_(timeout) {}
+  using Reply = absl::StatusOr<v1::OperationResult>;
+
+  Handle(Connection& connection, std::string name, AnySpec spec,
+         Timeout timeout)
+      : connection_(&connection),
+        name_(std::move(name)),
+        spec_(spec),
+        timeout_(timeout) {}
 
   const std::string& name() const { return name_; }
 
@@ -62,20 +69,22 @@ class Handle {
 
   // Takes a weight for each item, or none.
   void SendAdd(Items items, std::span<const uint64_t> weights,
-               Callback<absl::StatusOr<v1::AddResponse>> done) const;
+               Callback<Reply> done) const;
 
   // `question` picks the field of the request that the items go in.
   using ItemQuestion = v1::Items* (v1::QueryRequest::*)();
   void SendQuery(Items items, ItemQuestion question,
-                 Callback<absl::StatusOr<v1::QueryResponse>> done) const;
+                 Callback<Reply> done) const;
 
   // For a question that is not about items. Adds this sketch's name.
-  void SendQuery(v1::QueryRequest request,
-                 Callback<absl::StatusOr<v1::QueryResponse>> done) const;
+  void SendQuery(v1::QueryRequest request, Callback<Reply> done) const;
 
  private:
+  void WriteItems(Items items, v1::Items& message) const;
+
   Connection* connection_;
   std::string name_;
+  AnySpec spec_;
   Timeout timeout_;
 };
 

@@ -17,7 +17,10 @@ auto Reading(auto read, Callback<absl::StatusOr<T>> done) {
 
 template <Stored S>
 auto ReadingAnswer(Callback<absl::StatusOr<typename S::Answer>> done) {
-  return Reading(&wire::Kind<S>::ReadAnswer, std::move(done));
+  const auto read = [](const v1::OperationResult& result) {
+    return wire::Kind<S>::ReadAnswer(result.query());
+  };
+  return Reading(read, std::move(done));
 }
 
 auto ReadingStatus(Callback<absl::Status> done) {
@@ -40,8 +43,8 @@ absl::StatusOr<Flags> BloomFilter::AddMany(const ItemList& items) const {
 
 void BloomFilter::AddMany(const ItemList& items,
                           Callback<absl::StatusOr<Flags>> done) const {
-  const auto read = [](const v1::AddResponse& response) {
-    return Flags(response.is_new().begin(), response.is_new().end());
+  const auto read = [](const v1::OperationResult& result) {
+    return Flags(result.add().is_new().begin(), result.add().is_new().end());
   };
   SendAdd(items.view(), {}, Reading(read, std::move(done)));
 }

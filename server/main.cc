@@ -1,5 +1,6 @@
 // Wires the server together and runs it until a signal.
 
+#include <malloc.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -112,6 +113,11 @@ int main(int argc, char** argv) {
   spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$ %v");
   // Debian builds Abseil with this debugging aid on, and it aborts.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+
+  // Or the heap gives request buffers back to the system and faults them in
+  // again, call after call.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
 
   const absl::Status status = sketchd::Run(options);
   if (!status.ok()) spdlog::critical("{}", sketchd::MessageOf(status));

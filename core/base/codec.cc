@@ -9,7 +9,17 @@ constexpr std::string_view kEndsEarly = "the data ends early";
 
 }  // namespace
 
+Writer Writer::Counter() {
+  Writer writer;
+  writer.counted_ = 0;
+  return writer;
+}
+
 void Writer::PutBytes(const void* data, size_t size) {
+  if (counted_) {
+    *counted_ += size;
+    return;
+  }
   std::string_view rest(static_cast<const char*>(data), size);
   while (rest.size() > piece_bytes_ - buffer_.size()) {
     const size_t room = piece_bytes_ - buffer_.size();

@@ -44,6 +44,10 @@ class Writer {
   Writer(size_t piece_bytes, Sink sink)
       : piece_bytes_(piece_bytes), sink_(std::move(sink)) {}
 
+  // Keeps nothing, and only finds how many bytes it is given.
+  static Writer Counter();
+  size_t counted() const { return counted_.value_or(0); }
+
   void Reserve(size_t bytes) { buffer_.reserve(bytes); }
   void PutBytes(const void* data, size_t size);
 
@@ -91,6 +95,7 @@ class Writer {
   std::string buffer_;
   size_t piece_bytes_ = SIZE_MAX;
   Sink sink_;
+  std::optional<size_t> counted_;
 };
 
 // The first failure sticks: later reads do nothing and status() reports it.
@@ -182,7 +187,10 @@ class Reader {
 
 template <class T>
 std::string Encode(const T& value) {
+  Writer counter = Writer::Counter();
+  counter.Put(value);
   Writer writer;
+  writer.Reserve(counter.counted());
   writer.Put(value);
   return std::move(writer).Finish();
 }

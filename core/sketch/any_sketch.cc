@@ -8,11 +8,6 @@ namespace {
 constexpr std::string_view kMagic = "sketchdX";
 constexpr uint32_t kFormatVersion = 1;
 
-absl::Status CheckSameKind(const AnySpec& a, const AnySpec& b) {
-  if (a.index() == b.index()) return absl::OkStatus();
-  return Differs("kind", KindName(a), KindName(b));
-}
-
 absl::StatusOr<AnySketch> ReadExport(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) {
     return DataLoss("they do not start with {:?}", kMagic);
@@ -53,6 +48,11 @@ uint64_t BytesAt(const AnySpec& spec, uint64_t load) {
   return VisitKind(spec, [&]<class S>(const auto& typed) {
     return S::BytesAt(typed, load);
   });
+}
+
+absl::Status CheckSameKind(const AnySpec& a, const AnySpec& b) {
+  if (a.index() == b.index()) return absl::OkStatus();
+  return Differs("kind", KindName(a), KindName(b));
 }
 
 absl::Status CheckSameSpec(const AnySpec& a, const AnySpec& b) {

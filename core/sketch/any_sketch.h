@@ -21,6 +21,7 @@ std::string Guarantee(const AnySpec& spec);
 uint64_t BytesAt(const AnySpec& spec, uint64_t load);
 
 // FAILED_PRECONDITION naming the kind or the first field that differs.
+absl::Status CheckSameKind(const AnySpec& a, const AnySpec& b);
 absl::Status CheckSameSpec(const AnySpec& a, const AnySpec& b);
 absl::Status CheckSameShape(const AnySpec& a, const AnySpec& b);
 

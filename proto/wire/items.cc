@@ -27,52 +27,63 @@ absl::StatusOr<Views> Unpack(const v1::Items& message) {
   return items;
 }
 
-}  // namespace
-
-absl::StatusOr<Views> ReadItems(const v1::Items& message) {
+absl::Status CheckFormAndCount(const v1::Items& message) {
   const bool is_packed =
       !message.lengths().empty() || !message.packed().empty();
-  if (is_packed + !message.texts().empty() + !message.values().empty() > 1) {
-    return InvalidArgument("give items as texts, values or packed, not a mix");
+  const int forms = !message.texts().empty() + !message.values().empty() +
+                    is_packed + message.has_hashed();
+  if (forms > 1) {
+    return InvalidArgument(
+        "give items as texts, values, packed or hashed, not a mix");
   }
+  const size_t count = message.texts_size() + message.values_size() +
+                       message.lengths_size() + message.hashed().hashes_size();
+  if (count <= kMaxItems) return absl::OkStatus();
+  return InvalidArgument("there are {} items and the limit is {} a request",
+                         FormatCount(count), FormatCount(kMaxItems));
+}
+
+absl::StatusOr<Views> ReadViews(const v1::Items& message) {
   const auto& list =
       message.texts().empty() ? message.values() : message.texts();
-  const size_t count = list.size() + message.lengths().size();
-  if (count > kMaxItems) {
-    return InvalidArgument("there are {} items and the limit is {} a request",
-                           FormatCount(count), FormatCount(kMaxItems));
-  }
-  SKETCHD_ASSIGN_OR_RETURN(Views items, is_packed
+  SKETCHD_ASSIGN_OR_RETURN(Views items, list.empty()
                                             ? Unpack(message)
                                             : Views(list.begin(), list.end()));
-  for (const std::string_view& item : items) {
-    if (item.size() > kMaxItemBytes) return ItemTooLong(item);
+  for (const std::string_view item : items) {
+    if (item.size() > kMaxItemBytes) {
+      return InvalidArgument("an item has {} bytes and the limit is {}",
+                             FormatCount(item.size()),
+                             FormatCount(kMaxItemBytes));
+    }
   }
   return items;
 }
 
+}  // namespace
+
 absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case) {
-  SKETCHD_ASSIGN_OR_RETURN(const Views items, ReadItems(message));
-  return HashItems(items, ignore_case);
-}
-
-absl::Status ItemTooLong(std::string_view item) {
-  return InvalidArgument("an item has {} bytes and the limit is {}",
-                         FormatCount(item.size()), FormatCount(kMaxItemBytes));
-}
-
-void WriteItems(Items items, v1::Items& message) {
-  auto& lengths = *message.mutable_lengths();
-  lengths.Reserve(static_cast<int>(items.size()));
-  size_t total = 0;
-  for (const std::string_view item : items) {
-    lengths.AddAlreadyReserved(static_cast<uint32_t>(item.size()));
-    total += item.size();
+  SKETCHD_RETURN_IF_ERROR(CheckFormAndCount(message));
+  if (!message.has_hashed()) {
+    SKETCHD_ASSIGN_OR_RETURN(const Views items, ReadViews(message));
+    return HashItems(items, ignore_case);
   }
-  message.mutable_packed()->resize(total);
-  char* next = message.mutable_packed()->data();
-  for (const std::string_view item : items)
-    next += item.copy(next, item.size());
+  const v1::HashedItems& hashed = message.hashed();
+  if (hashed.ignore_case() != ignore_case) {
+    return FailedPrecondition(
+        "the sketch's ignore_case is {} and the items were hashed otherwise; "
+        "if "
+        "it was replaced, open it again",
+        ignore_case);
+  }
+  const Hash* first = hashed.hashes().data();
+  return Hashes(first, first + hashed.hashes_size());
+}
+
+void WriteHashes(Items items, bool ignore_case, v1::Items& message) {
+  const Hashes hashes = HashItems(items, ignore_case);
+  v1::HashedItems& hashed = *message.mutable_hashed();
+  hashed.set_ignore_case(ignore_case);
+  hashed.mutable_hashes()->Add(hashes.begin(), hashes.end());
 }
 
 }  // namespace sketchd::wire

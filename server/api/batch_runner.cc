@@ -56,6 +56,7 @@ void Api::Call(const v1::BatchRequest& request, v1::BatchResponse& response,
 
 void BatchRunner::Push(const v1::BatchRequest& request,
                        v1::BatchResponse& response, Done done) {
+  response.set_tag(request.tag());
   const size_t count = request.operations_size();
   if (count == 0) return done(absl::OkStatus());
   if (count > wire::kMaxOperations) {
@@ -75,6 +76,7 @@ void BatchRunner::StartWhatCan() {
   const auto self = shared_from_this();
   std::unique_lock lock(mutex_);
   if (std::exchange(starting_, true)) return;
+  bool in_burst = false;
   while (!waiting_.empty()) {
     const std::shared_ptr<Batch> batch = waiting_.front();
     const Operation& operation = batch->request.operations(batch->started);
@@ -87,7 +89,10 @@ void BatchRunner::StartWhatCan() {
       waiting_.pop_front();
     }
     v1::OperationResult& result = *batch->response.add_results();
+    const bool more_writes = group != kAlone && !waiting_.empty();
     lock.unlock();
+    if (more_writes && !std::exchange(in_burst, true))
+      api_.partition_.BeginBurst();
     Start(api_, operation, result,
           [self, batch, &result](const absl::Status& status) {
             if (!status.ok()) {
@@ -99,6 +104,8 @@ void BatchRunner::StartWhatCan() {
     lock.lock();
   }
   starting_ = false;
+  lock.unlock();
+  if (in_burst) api_.partition_.EndBurst();
 }
 
 void BatchRunner::OnFinished(Batch& batch) {

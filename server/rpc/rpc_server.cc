@@ -7,8 +7,8 @@
 #include <chrono>
 #include <utility>
 
+#include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
-#include "server/rpc/messages.h"
 #include "server/rpc/streams.h"
 #include "sketchd/v1/admin_service.grpc.pb.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
@@ -18,6 +18,9 @@ namespace {
 
 using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
+using wire::Parse;
+using wire::Serialize;
+using wire::ToGrpc;
 
 template <class Request, class Response>
 grpc::ServerUnaryReactor* ServeUnary(Api& api, CallbackServerContext& context,
@@ -143,7 +146,7 @@ class GrpcServer final : public RpcServer {
     server_->GetHealthCheckService()->Shutdown();
     // Without a deadline, one open stream would keep the server up for ever.
     server_->Shutdown(std::chrono::system_clock::now() +
-                      std::chrono::seconds(2));
+                      std::chrono::seconds(1));
   }
 
   bool started() const { return server_ != nullptr; }

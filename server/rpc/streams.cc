@@ -1,36 +1,34 @@
 #include "server/rpc/streams.h"
 
-#include <deque>
+#include <algorithm>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
 
+#include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
 #include "server/api/batch_runner.h"
-#include "server/rpc/messages.h"
 
 namespace sketchd {
 namespace {
 
+using wire::Parse;
+using wire::Serialize;
+using wire::ToGrpc;
+
 class BatchStream final : public BidiStream {
  public:
-  explicit BatchStream(Api& api) : runner_(std::make_shared<BatchRunner>(api)) {
+  explicit BatchStream(Api& api)
+      : api_(api), in_order_(std::make_shared<BatchRunner>(api)) {
     Advance(std::unique_lock(mutex_));
   }
 
   void OnReadDone(bool ok) override {
+    if (ok) Run();
     std::unique_lock lock(mutex_);
-    if (ok && !end_) {
-      Exchange& exchange = exchanges_.emplace_back();
-      exchange.bytes = incoming_.Length();
-      bytes_ahead_ += exchange.bytes;
-      lock.unlock();
-      Run(exchange);
-      lock.lock();
-    } else if (!end_) {
-      end_ = absl::OkStatus();
-    }
+    if (!ok && !end_) end_ = absl::OkStatus();
     reading_ = false;
     Advance(std::move(lock));
   }
@@ -38,7 +36,8 @@ class BatchStream final : public BidiStream {
   void OnWriteDone(bool ok) override {
     std::unique_lock lock(mutex_);
     writing_ = false;
-    if (!ok) Abandon(absl::CancelledError());
+    if (!ok && !end_) end_ = absl::CancelledError();
+    abandoned_ |= !ok;
     Advance(std::move(lock));
   }
 
@@ -60,36 +59,55 @@ class BatchStream final : public BidiStream {
     size_t bytes = 0;
     std::optional<absl::Status> status;
   };
+  using Exchanges = std::list<Exchange>;
 
-  void Run(Exchange& exchange) {
+  void Run() {
+    Exchanges fresh(1);
+    Exchange& exchange = fresh.front();
+    exchange.bytes = incoming_.Length();
+    const absl::Status parsed = Parse(incoming_, exchange.request);
+    {
+      const std::lock_guard lock(mutex_);
+      bytes_ahead_ += exchange.bytes;
+      exchanges_.splice(exchanges_.end(), fresh);
+    }
     const auto done = [this, &exchange](const absl::Status& status) {
       std::unique_lock lock(mutex_);
       exchange.status = status;
       if (!status.ok() && !end_) end_ = status;
       Advance(std::move(lock));
     };
-    const absl::Status parsed = Parse(incoming_, exchange.request);
-    if (!parsed.ok()) return done(parsed);
-    runner_->Push(exchange.request, exchange.response, done);
+    if (!parsed.ok()) {
+      done(parsed);
+    } else if (exchange.request.tag() != 0) {
+      api_.Call(exchange.request, exchange.response, done);
+    } else {
+      in_order_->Push(exchange.request, exchange.response, done);
+    }
   }
 
-  void Abandon(absl::Status reason) {
-    if (!end_) end_ = std::move(reason);
-    abandoned_ = true;
+  // The oldest that is finished, and is either tagged or next in the order.
+  Exchanges::iterator NextToAnswer() {
+    bool order_is_blocked = false;
+    return std::ranges::find_if(exchanges_, [&](const Exchange& exchange) {
+      if (exchange.request.tag() != 0) return exchange.status.has_value();
+      return !std::exchange(order_is_blocked, true) && exchange.status;
+    });
   }
 
   // Starts whatever the state allows. gRPC never reacts from inside these
   // calls, so they are safe under the lock.
   void Advance(std::unique_lock<std::mutex> /*lock*/) {
-    while (!writing_ && !exchanges_.empty() && exchanges_.front().status) {
-      const Exchange& oldest = exchanges_.front();
-      if (oldest.status->ok() && !abandoned_) {
+    while (!writing_) {
+      const auto next = NextToAnswer();
+      if (next == exchanges_.end()) break;
+      if (next->status->ok() && !abandoned_) {
         writing_ = true;
-        outgoing_ = Serialize(oldest.response);
+        outgoing_ = Serialize(next->response);
         StartWrite(&outgoing_);
       }
-      bytes_ahead_ -= oldest.bytes;
-      exchanges_.pop_front();
+      bytes_ahead_ -= next->bytes;
+      exchanges_.erase(next);
     }
     if (reading_) return;
     if (!end_ && exchanges_.size() < kMaxBatchesAhead &&
@@ -101,12 +119,13 @@ class BatchStream final : public BidiStream {
     }
   }
 
-  const std::shared_ptr<BatchRunner> runner_;
+  Api& api_;
+  const std::shared_ptr<BatchRunner> in_order_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer outgoing_;
 
   std::mutex mutex_;
-  std::deque<Exchange> exchanges_;  // Read and not yet answered, oldest first.
+  Exchanges exchanges_;  // Read and not yet answered, oldest first.
   size_t bytes_ahead_ = 0;
   bool reading_ = false;
   bool writing_ = false;

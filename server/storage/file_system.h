@@ -26,7 +26,7 @@ class File {
   // Replaces `out` with exactly `count` bytes.
   virtual absl::Status Read(uint64_t offset, size_t count,
                             std::string& out) = 0;
-  virtual absl::Status Append(std::string_view bytes) = 0;
+  virtual absl::Status Write(uint64_t offset, std::string_view bytes) = 0;
   virtual absl::Status Truncate(uint64_t size) = 0;
   virtual absl::Status Sync() = 0;
 };

@@ -1,7 +1,9 @@
 #include "server/storage/frame_file.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <utility>
 
 #include "core/base/checksum.h"
 #include "core/base/codec.h"
@@ -19,6 +21,8 @@ struct FrameHeader {
   uint64_t payload_check = 0;
 };
 constexpr size_t kHeaderBytes = sizeof(FrameHeader);
+
+constexpr std::array<char, 64 << 10> kZeros{};
 
 FrameHeader ParseHeader(std::string_view bytes) {
   return Reader(bytes).Get<FrameHeader>();
@@ -47,56 +51,86 @@ std::optional<uint32_t> FrameFile::CheckedLength(std::string_view header,
   return parsed.length;
 }
 
-absl::Status FrameFile::Append(std::string_view payload) {
+absl::Status FrameFile::Append(std::string_view payload, size_t spare_bytes) {
   const auto length = static_cast<uint32_t>(payload.size());
-  buffer_.assign(Encode(
-      FrameHeader{length, LengthCheck(length, size()), Checksum(payload)}));
-  buffer_.append(payload);
-  return file_->Append(buffer_);
+  buffer_.clear();
+  buffer_ += Encode(
+      FrameHeader{length, LengthCheck(length, offset_), Checksum(payload)});
+  buffer_ += payload;
+  const uint64_t start = std::exchange(offset_, offset_ + buffer_.size());
+  if (offset_ <= size()) spare_bytes = 0;
+  SKETCHD_RETURN_IF_ERROR(file_->Write(start, buffer_));
+
+  while (size() < offset_ + spare_bytes) {
+    const size_t count =
+        std::min(kZeros.size(), offset_ + spare_bytes - size());
+    SKETCHD_RETURN_IF_ERROR(file_->Write(size(), {kZeros.data(), count}));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<std::string_view>> FrameFile::Next() {
+  const absl::StatusOr<std::string_view> frame = ReadFrame();
+  if (!absl::IsDataLoss(frame.status())) return frame;
+  SKETCHD_ASSIGN_OR_RETURN(const bool at_end, OnlyZerosFrom(offset_));
+  if (at_end) return std::nullopt;
+  return frame.status();
+}
+
+absl::StatusOr<bool> FrameFile::OnlyZerosFrom(uint64_t offset) {
+  for (; offset < size(); offset += kZeros.size()) {
+    SKETCHD_RETURN_IF_ERROR(
+        file_->Read(offset, std::min(kZeros.size(), size() - offset), buffer_));
+    if (buffer_.find_first_not_of('\0') != std::string::npos) return false;
+  }
+  return true;
+}
+
+absl::StatusOr<std::string_view> FrameFile::ReadFrame() {
   const auto damaged = [&](std::string_view how) {
-    return DataLoss("{} is damaged at offset {}: {}", path_.string(),
-                    read_offset_, how);
+    return DataLoss("{} is damaged at offset {}: {}", path_.string(), offset_,
+                    how);
   };
-  const uint64_t left = size() - read_offset_;
-  if (left == 0) return std::nullopt;
+  const uint64_t left = size() - offset_;
   if (left < kHeaderBytes) return damaged("a header is cut short");
 
-  SKETCHD_RETURN_IF_ERROR(file_->Read(read_offset_, kHeaderBytes, buffer_));
+  SKETCHD_RETURN_IF_ERROR(file_->Read(offset_, kHeaderBytes, buffer_));
   const uint64_t payload_check = ParseHeader(buffer_).payload_check;
-  const std::optional<uint32_t> length = CheckedLength(buffer_, read_offset_);
+  const std::optional<uint32_t> length = CheckedLength(buffer_, offset_);
   if (!length) return damaged("a length fails its checksum");
   if (*length > left - kHeaderBytes) return damaged("a frame is cut short");
 
   SKETCHD_RETURN_IF_ERROR(
-      file_->Read(read_offset_ + kHeaderBytes, *length, buffer_));
+      file_->Read(offset_ + kHeaderBytes, *length, buffer_));
   if (Checksum(buffer_) != payload_check) {
     return damaged("a frame fails its checksum");
   }
-  read_offset_ += kHeaderBytes + *length;
+  offset_ += kHeaderBytes + *length;
   return buffer_;
 }
 
 // A frame is written only once the one before it is synced. So whatever shows
 // that a later frame was begun also shows that this one was once whole.
 absl::StatusOr<bool> FrameFile::CutTornTail() {
-  SKETCHD_RETURN_IF_ERROR(
-      file_->Read(read_offset_, size() - read_offset_, buffer_));
-  const std::string_view tail = buffer_;
+  std::string rest;
+  SKETCHD_RETURN_IF_ERROR(file_->Read(offset_, size() - offset_, rest));
+  const std::string_view tail = rest;
   for (size_t at = 0; at + kHeaderBytes <= tail.size(); ++at) {
-    const auto length = CheckedLength(tail.substr(at), read_offset_ + at);
+    const auto length = CheckedLength(tail.substr(at), offset_ + at);
     if (!length) continue;
-    if (at == 0 && kHeaderBytes + *length >= tail.size()) break;
-    if (at == 0) return false;
+    if (at == 0) {
+      SKETCHD_ASSIGN_OR_RETURN(const bool is_last,
+                               OnlyZerosFrom(offset_ + kHeaderBytes + *length));
+      if (is_last) break;
+      return false;
+    }
     // One header in 2^32 passes by luck, so a later one needs its payload too.
     if (Checksum(tail.substr(at + kHeaderBytes, *length)) ==
         ParseHeader(tail.substr(at)).payload_check) {
       return false;
     }
   }
-  SKETCHD_RETURN_IF_ERROR(file_->Truncate(read_offset_));
+  SKETCHD_RETURN_IF_ERROR(file_->Truncate(offset_));
   return true;
 }
 

@@ -20,11 +20,14 @@ class FrameFile {
   FrameFile(std::unique_ptr<File> file, Path path, Position position)
       : file_(std::move(file)), path_(std::move(path)), position_(position) {}
 
-  absl::Status Append(std::string_view payload);
+  // Writes after the last frame written or read. If that makes the file longer,
+  // `spare_bytes` of zeros follow: a sync is much faster for bytes that replace
+  // others, because the file system has no new blocks or length to record.
+  absl::Status Append(std::string_view payload, size_t spare_bytes = 0);
   absl::Status Sync() { return file_->Sync(); }
 
-  // The next payload, valid until the next call, or nothing at the end of the
-  // file. DATA_LOSS, naming the file and offset, if the frame is not whole.
+  // The next payload, valid until the next call, or nothing if only zeros are
+  // left. DATA_LOSS, naming the file and offset, if the frame is not whole.
   absl::StatusOr<std::optional<std::string_view>> Next();
 
   // After DATA_LOSS from Next: drops the broken frame if it is the last, as a
@@ -32,9 +35,13 @@ class FrameFile {
   absl::StatusOr<bool> CutTornTail();
 
   uint64_t size() const { return file_->size(); }
+  // Where the next frame starts.
+  uint64_t offset() const { return offset_; }
   const Path& path() const { return path_; }
 
  private:
+  absl::StatusOr<std::string_view> ReadFrame();
+  absl::StatusOr<bool> OnlyZerosFrom(uint64_t offset);
   // The payload's length, if `header` is a true header for `offset`.
   std::optional<uint32_t> CheckedLength(std::string_view header,
                                         uint64_t offset) const;
@@ -43,7 +50,7 @@ class FrameFile {
   std::unique_ptr<File> file_;
   Path path_;
   Position position_;
-  uint64_t read_offset_ = 0;
+  uint64_t offset_ = 0;
   std::string buffer_;
 };
 

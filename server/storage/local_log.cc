@@ -12,6 +12,8 @@ namespace {
 
 // Bounds how long a small write waits behind a large one.
 constexpr size_t kGroupBytes = size_t{4} << 20;
+// And behind a long burst.
+constexpr size_t kMaxBurst = 64;
 
 }  // namespace
 
@@ -88,9 +90,27 @@ absl::Status LocalLog::Append(std::string record) {
     const std::lock_guard lock(queue_mutex_);
     SKETCHD_RETURN_IF_ERROR(failure_);
     queue_.push_back(std::move(record));
+    if (bursts_ > 0 && queue_.size() < kMaxBurst) return absl::OkStatus();
+    due_ = true;
   }
   queue_changed_.notify_one();
   return absl::OkStatus();
+}
+
+void LocalLog::BeginBurst() {
+  const std::lock_guard lock(queue_mutex_);
+  ++bursts_;
+}
+
+// The end of any burst releases the queue, so overlapping ones cannot starve
+// it.
+void LocalLog::EndBurst() {
+  {
+    const std::lock_guard lock(queue_mutex_);
+    --bursts_;
+    due_ = !queue_.empty();
+  }
+  queue_changed_.notify_one();
 }
 
 void LocalLog::CommitUntilStopped() {
@@ -106,26 +126,30 @@ void LocalLog::CommitUntilStopped() {
 
 LocalLog::Group LocalLog::TakeGroup() {
   std::unique_lock lock(queue_mutex_);
-  queue_changed_.wait(
-      lock, [&] { return !queue_.empty() || closing_ || !failure_.ok(); });
+  queue_changed_.wait(lock, [&] { return due_ || closing_ || !failure_.ok(); });
   Group group;
   for (size_t bytes = 0; !queue_.empty() && bytes < kGroupBytes;) {
     bytes += group.emplace_back(std::move(queue_.front())).size();
     queue_.pop_front();
   }
+  due_ = !queue_.empty();
   return group;
 }
 
 absl::Status LocalLog::Commit(const Group& group) {
   std::unique_lock lock(files_mutex_);
   if (!last_segment_) return DataLoss("the log has no segment to write to");
-  if (last_segment_->size() >= segment_bytes_ && segments_.back() != next_) {
+  if (last_segment_->offset() >= segment_bytes_ && segments_.back() != next_) {
     SKETCHD_RETURN_IF_ERROR(StartSegment());
   }
   // Held back until it is synced: after a failed write or sync nobody knows
   // what the file holds, so nothing may ever follow it.
   FrameFile segment = *std::exchange(last_segment_, std::nullopt);
-  SKETCHD_RETURN_IF_ERROR(segment.Append(Encode(group)));
+  const std::string frame = Encode(group);
+  // Spare zeros pay only if several frames will fit in them.
+  const size_t spare = segment_bytes_ / 64;
+  SKETCHD_RETURN_IF_ERROR(
+      segment.Append(frame, frame.size() <= spare / 4 ? spare : 0));
   SKETCHD_RETURN_IF_ERROR(segment.Sync());
   last_segment_ = std::move(segment);
   Position position = std::exchange(next_, next_ + group.size());

@@ -24,6 +24,8 @@ class LocalLog final : public Log {
 
   absl::Status Follow(Position first, Follower follower) override;
   absl::Status Append(std::string record) override;
+  void BeginBurst() override;
+  void EndBurst() override;
   absl::Status Trim(Position first) override;
 
  private:
@@ -51,6 +53,8 @@ class LocalLog final : public Log {
   std::mutex queue_mutex_;
   std::condition_variable queue_changed_;
   std::deque<std::string> queue_;
+  int bursts_ = 0;
+  bool due_ = false;  // The queue has records that need not wait for a burst.
   absl::Status failure_;
   bool closing_ = false;
 

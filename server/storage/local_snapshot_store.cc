@@ -49,7 +49,7 @@ absl::Status LocalSnapshotStore::Load(
   const absl::Status status = reader.Finish();
   SKETCHD_RETURN_IF_ERROR(damage);
   return Annotate(status, fmt::format("{} is damaged before offset {}",
-                                      file.path().string(), file.size()));
+                                      file.path().string(), file.offset()));
 }
 
 }  // namespace sketchd

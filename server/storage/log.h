@@ -38,6 +38,11 @@ class Log {
   // Queues a record without waiting for the disk. Fails if the log has stopped.
   virtual absl::Status Append(std::string record) = 0;
 
+  // Between the two, the caller is about to append several records, and the log
+  // may hold off so that they share a sync. Never wait for the log in between.
+  virtual void BeginBurst() {}
+  virtual void EndBurst() {}
+
   // Lets the log drop the records before `first`.
   virtual absl::Status Trim(Position first) = 0;
 };

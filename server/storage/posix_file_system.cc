@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <utility>
@@ -53,13 +54,14 @@ class PosixFile final : public File {
     return absl::OkStatus();
   }
 
-  absl::Status Append(std::string_view bytes) override {
+  absl::Status Write(uint64_t offset, std::string_view bytes) override {
     while (!bytes.empty()) {
       const ssize_t written = TEMP_FAILURE_RETRY(
-          pwrite(descriptor_, bytes.data(), bytes.size(), size_));
+          pwrite(descriptor_, bytes.data(), bytes.size(), offset));
       SKETCHD_RETURN_IF_ERROR(Check(written, "write", path_));
       bytes.remove_prefix(written);
-      size_ += written;
+      offset += written;
+      size_ = std::max(size_, offset);
     }
     return absl::OkStatus();
   }

@@ -40,6 +40,10 @@ class Partition {
   void Submit(std::optional<RequestId> request, std::string name, Action action,
               OnOutcome done);
 
+  // Call Submit several times in between, and never wait: they share a sync.
+  void BeginBurst() { log_->BeginBurst(); }
+  void EndBurst() { log_->EndBurst(); }
+
   // Holds committed writes only.
   const Directory& directory() const { return state_.directory; }
 

@@ -17,13 +17,12 @@
 namespace sketchd::bench {
 
 inline constexpr size_t kItemsPerCall = 1'000;
-inline constexpr size_t kCallsInFlight = 8;
 inline constexpr char kOurs[] = "sketchd";
 
-// Keys to add, and as many that are never added.
 struct Workload {
-  Items present;
-  Items absent;
+  Items present;  // To add.
+  Items absent;   // As many, never added.
+  size_t in_flight = 0;
 };
 
 inline void ForEachCall(Items items, const std::function<void(Items)>& call) {

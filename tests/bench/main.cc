@@ -11,6 +11,7 @@
 ABSL_FLAG(std::string, redis, "", "HOST:PORT of a Redis with RedisBloom");
 ABSL_FLAG(uint64_t, keys, 10'000'000, "Keys to add, and the filters' capacity");
 ABSL_FLAG(bool, short_keys, false, "Use decimal numbers, not 33-byte URLs");
+ABSL_FLAG(uint64_t, in_flight, 8, "Calls under way at once, on both sides");
 ABSL_FLAG(int, rounds, 5, "Runs of each job; the median is shown");
 
 namespace sketchd::bench {
@@ -21,7 +22,8 @@ void Run() {
   const Keys keys = absl::GetFlag(FLAGS_short_keys)
                         ? Keys::Sequential(0, 2 * count)
                         : Keys::Urls(0, 2 * count);
-  const Workload workload{keys.items().first(count), keys.items().last(count)};
+  const Workload workload{keys.items().first(count), keys.items().last(count),
+                          absl::GetFlag(FLAGS_in_flight)};
   const std::string redis = absl::GetFlag(FLAGS_redis);
   const int rounds = absl::GetFlag(FLAGS_rounds);
 
@@ -38,7 +40,7 @@ void Run() {
   }
   over_network.Print(
       fmt::format("Through the client, {} keys a call, {} in flight",
-                  kItemsPerCall, kCallsInFlight));
+                  kItemsPerCall, workload.in_flight));
 }
 
 }  // namespace

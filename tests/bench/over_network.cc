@@ -1,4 +1,5 @@
-#include <deque>
+#include <atomic>
+#include <latch>
 #include <stdexcept>
 
 #include "client/client.h"
@@ -17,20 +18,23 @@ void Check(const absl::StatusOr<T>& result) {
   Check(result.status());
 }
 
-// Keeps kCallsInFlight of `call(items, callback)` under way.
+// Keeps `in_flight` of `call(items, callback)` under way: each reply starts
+// the next call, as in an event-driven service.
 template <class Result>
-void Drive(Items items, auto call) {
-  std::deque<std::future<Result>> replies;
-  const auto wait_until_left = [&](size_t left) {
-    for (; replies.size() > left; replies.pop_front())
-      Check(replies.front().get());
+void Drive(Items items, size_t in_flight, auto call) {
+  std::atomic<size_t> next = 0;
+  std::latch lanes(static_cast<ptrdiff_t>(in_flight));
+  const std::function<void()> call_next = [&] {
+    const size_t first = next.fetch_add(kItemsPerCall);
+    if (first >= items.size()) return lanes.count_down();
+    call(items.subspan(first, std::min(kItemsPerCall, items.size() - first)),
+         [&](const Result& result) {
+           Check(result);
+           call_next();
+         });
   };
-  ForEachCall(items, [&](Items some) {
-    wait_until_left(kCallsInFlight - 1);
-    replies.push_back(client::AsFuture<Result>(
-        [&](auto done) { call(some, std::move(done)); }));
-  });
-  wait_until_left(0);
+  for (size_t lane = 0; lane < in_flight; ++lane) call_next();
+  lanes.wait();
 }
 
 }  // namespace
@@ -42,7 +46,8 @@ void RunOverNetwork(const Workload& workload, Contest& contest) {
   const size_t count = workload.present.size();
   const auto time = [&]<class Result>(const std::string& job, Items items,
                                       Result /*type*/, auto call) {
-    contest.Time(job, kOurs, count, [&] { Drive<Result>(items, call); });
+    contest.Time(job, kOurs, count,
+                 [&] { Drive<Result>(items, workload.in_flight, call); });
   };
 
   const auto bloom =

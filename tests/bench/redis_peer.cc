@@ -17,11 +17,12 @@ using Words = std::vector<std::string_view>;
 
 class Redis {
  public:
-  explicit Redis(const std::string& address)
+  Redis(const std::string& address, size_t in_flight)
       : context_(
             redisConnect(address.substr(0, address.rfind(':')).c_str(),
                          std::stoi(address.substr(address.rfind(':') + 1))),
-            redisFree) {
+            redisFree),
+        most_in_flight_(in_flight) {
     if (context_->err != 0) throw std::runtime_error(context_->errstr);
     // Replies are parsed but not built into objects, which would slow the peer.
     static redisReplyObjectFunctions check_only = {
@@ -47,7 +48,7 @@ class Redis {
         words.push_back(item);
         words.insert(words.end(), extra.begin(), extra.end());
       }
-      WaitUntilLeft(kCallsInFlight - 1);
+      WaitUntilLeft(most_in_flight_ - 1);
       Send(words);
     });
     WaitUntilLeft(0);
@@ -79,6 +80,7 @@ class Redis {
   }
 
   std::unique_ptr<redisContext, decltype(&redisFree)> context_;
+  size_t most_in_flight_;
   size_t in_flight_ = 0;
 };
 
@@ -86,7 +88,7 @@ class Redis {
 
 void RunRedis(const std::string& address, const Workload& workload,
               Contest& contest) {
-  Redis redis(address);
+  Redis redis(address, workload.in_flight);
   const std::string key = fmt::format("sketchd-bench:{}", getpid());
   const size_t count = workload.present.size();
   const auto time = [&](const std::string& job, std::string_view command,

@@ -41,7 +41,7 @@ class Api : public WithServer {
   }
 
   uint64_t Count(const std::string& name, const std::string& item) {
-    return client_.Open<client::CountMin>(name).Count(item).value();
+    return client_.Open<client::CountMin>(name)->Count(item).value();
   }
 
   v1::GetStatusResponse Status() {
@@ -115,6 +115,10 @@ TEST_F(Api, BadInputIsRefusedBeforeAnythingChanges) {
   too_many.mutable_items()->mutable_lengths()->Resize(1'000'001, 0);
   EXPECT_TRUE(
       invalid(client_.Call<v1::AddResponse>(too_many), "1,000,001 items"));
+  v1::AddRequest too_long = Proto<v1::AddRequest>("name: 'b'");
+  too_long.mutable_items()->add_values(std::string((1 << 20) + 1, 'x'));
+  EXPECT_TRUE(
+      invalid(client_.Call<v1::AddResponse>(too_long), "1,048,577 bytes"));
   EXPECT_EQ(Status().DebugString(), before);
 }
 
@@ -129,7 +133,7 @@ TEST_F(Api, AMissingNameIsNeverAbsentOrZero) {
   EXPECT_TRUE(Fails(client_.Export("x"), Code::kNotFound));
 }
 
-TEST_F(Api, TheThreeFormsOfItemsAreTheSameItems) {
+TEST_F(Api, TheFourFormsOfItemsAreTheSameItems) {
   Fill("b", "bloom {}", "'a', ''");
   EXPECT_THAT(
       Add("name: 'b' items { values: ['a', '', '\\377\\0'] }")->is_new(),
@@ -140,6 +144,7 @@ TEST_F(Api, TheThreeFormsOfItemsAreTheSameItems) {
           ->contains()
           .present(),
       ElementsAre(false, true, true, true));
+  EXPECT_TRUE(client_.Open<client::BloomFilter>("b")->Contains("a").value());
 }
 
 TEST_F(Api, AnAddThatCannotFitDoesNotEvenCreate) {

@@ -42,11 +42,16 @@ TEST_F(ClientTest, InputOfAnySizeGivesWhatTheCoreGives) {
   EXPECT_TRUE(remote.CountMany(keys.items())->estimates ==
               local.Count(keys).estimates);
   EXPECT_TRUE(client_.Export("c").value() == AnySketch(local).Export());
+}
 
-  const std::vector<std::string> large(20, std::string(1 << 20, 'x'));
-  EXPECT_OK(remote.AddMany(large));
-  EXPECT_TRUE(
-      Fails(remote.Add(large[0] + "x"), Code::kInvalidArgument, "limit"));
+TEST_F(ClientTest, AHandleNeverFeedsASketchThatItDoesNotFit) {
+  const auto hll = client_.Create<client::HyperLogLog>("h", {}).value();
+  EXPECT_TRUE(Fails(client_.Open<client::BloomFilter>("h"),
+                    Code::kFailedPrecondition, "kind differs (hll and bloom)"));
+  ASSERT_OK(client_.Delete("h"));
+  EXPECT_TRUE(Fails(hll.Add("a"), Code::kNotFound));
+  ASSERT_OK(client_.Create("h", HllSpec{.ignore_case = true}));
+  EXPECT_TRUE(Fails(hll.Add("A"), Code::kFailedPrecondition, "open it again"));
 }
 
 TEST_F(ClientTest, AFailedLargeAddSaysHowMuchWasApplied) {
@@ -108,14 +113,14 @@ TEST_F(ClientTest, AsynchronousCallsAllFinishBeforeTheClientGoes) {
   std::atomic<int> finished = 0;
   {
     const client::Client brief(server_.address());
+    const auto hll = brief.Open<client::HyperLogLog>("h").value();
     for (int i = 0; i < 200; ++i) {
-      brief.Open<client::HyperLogLog>("h").AddMany(
-          {std::to_string(i)},
-          [&](const absl::Status& status) { finished += status.ok(); });
+      hll.AddMany({std::to_string(i)},
+                  [&](const absl::Status& status) { finished += status.ok(); });
     }
   }
   EXPECT_EQ(finished, 200);
-  EXPECT_EQ(client_.Open<client::HyperLogLog>("h").Distinct()->estimate, 200U);
+  EXPECT_EQ(client_.Open<client::HyperLogLog>("h")->Distinct()->estimate, 200U);
 }
 
 TEST_F(ClientTest, ACallEndsAtItsDeadline) {

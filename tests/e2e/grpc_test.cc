@@ -91,6 +91,23 @@ TEST_F(Grpc, AStreamAnswersInOrderWithoutWaitingBetweenRequests) {
   EXPECT_TRUE(stream->Finish().ok());
 }
 
+TEST_F(Grpc, TaggedBatchesAreAnsweredWithTheirTags) {
+  ASSERT_OK(client_.Create("h", HllSpec()));
+  const auto stream = stub_.BatchStream(&context_);
+  stream->Write(
+      Proto<v1::BatchRequest>("tag: 7 operations { add { name: 'h' } }"));
+  stream->Write(
+      Proto<v1::BatchRequest>("tag: 8 operations { get { name: 'h' } }"));
+  stream->WritesDone();
+  std::map<uint64_t, bool> is_add;
+  for (v1::BatchResponse response; stream->Read(&response);) {
+    is_add[response.tag()] = response.results(0).has_add();
+  }
+  EXPECT_THAT(is_add,
+              testing::ElementsAre(std::pair(7, true), std::pair(8, false)));
+  EXPECT_TRUE(stream->Finish().ok());
+}
+
 TEST_F(Grpc, AnImportWithoutItsCommitChangesNothing) {
   ASSERT_OK(client_.Create("h", HllSpec()));
   v1::ImportRequest request;

@@ -268,8 +268,7 @@ TEST(Partition, ALargeCommandCountsOnlyWithItsLastPiece) {
   std::future<absl::Status> snapshot;
   store.files().SetHook([&](std::string_view what, const Path& path) {
     const bool under_way = store.partition().progress().applied > 0 &&
-                           what == "append" &&
-                           path.stem().extension() == ".log";
+                           what == "write" && path.stem().extension() == ".log";
     if (!under_way) return absl::OkStatus();
     crashes.push_back(store.files().Now());
     if (!snapshot.valid()) {

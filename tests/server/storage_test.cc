@@ -116,13 +116,34 @@ TEST(LocalLog, DeliversNothingBeforeTheSyncAndSharesTheNext) {
   EXPECT_EQ(syncs, 2);
 }
 
+TEST(LocalLog, ABurstSharesOneSync) {
+  FakeFileSystem files;
+  FollowedLog log(files);
+  int syncs = 0;
+  files.SetHook([&](std::string_view what, const Path&) {
+    syncs += what == "sync";
+    return absl::OkStatus();
+  });
+  log.log().BeginBurst();
+  for (int i = 0; i < 10; ++i) {
+    EXPECT_OK(log.log().Append("a"));
+    std::this_thread::yield();
+  }
+  log.log().EndBurst();
+  ASSERT_OK(log.WaitFor(10));
+  EXPECT_EQ(syncs, 1);
+}
+
 TEST(LocalLog, CutsATornTailAndCarriesOn) {
-  const size_t whole = LogOf({"a", "b"}).at(kFirstSegment).size();
+  const size_t whole =
+      LogOf({"a", "b"}).at(kFirstSegment).find_last_not_of('\0') + 1;
   const std::string bytes = LogOf({"a", "b", "torn"}).at(kFirstSegment);
-  for (size_t cut = whole; cut < bytes.size(); ++cut) {
+  for (size_t cut = whole; cut <= bytes.find_last_not_of('\0'); ++cut) {
     std::string hole_first = bytes;
     std::fill(&hole_first[whole], &hole_first[cut + 1], '\xff');
-    for (const std::string& torn : {bytes.substr(0, cut), hole_first}) {
+    for (const std::string& torn :
+         {bytes.substr(0, cut), bytes.substr(0, cut) + std::string(99, 0),
+          hole_first}) {
       FakeFileSystem files({{kFirstSegment, torn}});
       FollowedLog log(files);
       ASSERT_OK(log.opened());
@@ -134,7 +155,8 @@ TEST(LocalLog, CutsATornTailAndCarriesOn) {
 }
 
 TEST(LocalLog, DamageBeforeTheLastFrameStopsWithTheFileAndOffset) {
-  const size_t last_frame = LogOf({"a", "b"}).at(kFirstSegment).size();
+  const size_t last_frame =
+      LogOf({"a", "b"}).at(kFirstSegment).find_last_not_of('\0') + 1;
   for (size_t i = 0; i < last_frame; ++i) {
     Contents contents = LogOf({"a", "b", "c"});
     contents[kFirstSegment][i] ^= 0x40;
@@ -234,7 +256,7 @@ TEST(LocalSnapshotStore, AFailedSaveLeavesTheOldOneAlone) {
   ASSERT_OK(Save(files, 1, "old"));
   const Contents before = files.Now();
   files.SetHook([](std::string_view what, const Path&) {
-    return what == "append" ? ResourceExhausted("full") : absl::OkStatus();
+    return what == "write" ? ResourceExhausted("full") : absl::OkStatus();
   });
   EXPECT_TRUE(Fails(Save(files, 2, "new"), Code::kResourceExhausted));
   EXPECT_EQ(files.Now(), before);

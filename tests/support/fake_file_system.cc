@@ -18,19 +18,20 @@ class FakeFileSystem::FakeFile final : public File {
     return out.size() == count ? absl::OkStatus() : OutOfRange("short read");
   }
 
-  absl::Status Append(std::string_view bytes) override {
-    return owner_.Change("append", path_, [&] { inode_->bytes += bytes; });
-  }
-
-  absl::Status Truncate(uint64_t size) override {
-    return owner_.Change("truncate", path_, [&] {
-      inode_->bytes.resize(size);
-      inode_->synced = std::min(inode_->synced, size);
+  absl::Status Write(uint64_t offset, std::string_view bytes) override {
+    return owner_.Change("write", path_, [&] {
+      inode_->bytes.replace(offset, bytes.size(), bytes);
     });
   }
 
+  absl::Status Truncate(uint64_t size) override {
+    return owner_.Change("truncate", path_,
+                         [&] { inode_->bytes.resize(size); });
+  }
+
   absl::Status Sync() override {
-    return owner_.Change("sync", path_, [&] { inode_->synced = size(); });
+    return owner_.Change("sync", path_,
+                         [&] { inode_->synced = inode_->bytes; });
   }
 
  private:
@@ -41,7 +42,7 @@ class FakeFileSystem::FakeFile final : public File {
 
 FakeFileSystem::FakeFileSystem(const Contents& contents) {
   for (const auto& [path, bytes] : contents) {
-    names_[path] = std::make_shared<Inode>(Inode{bytes, bytes.size()});
+    names_[path] = std::make_shared<Inode>(Inode{bytes, bytes});
   }
   synced_names_ = names_;
 }
@@ -71,10 +72,16 @@ FakeFileSystem::Contents FakeFileSystem::AfterPowerCut(uint64_t seed) const {
 
   Contents contents;
   for (const auto& [path, inode] : names) {
-    const size_t kept = random() % (inode->bytes.size() - inode->synced + 1);
-    std::string bytes = inode->bytes.substr(0, inode->synced + kept);
-    if (kept > 0 && random() % 2 == 0) {
-      std::fill_n(&bytes[inode->synced], random() % kept, '\0');
+    constexpr size_t kSector = 64;
+    const auto [shorter, longer] =
+        std::minmax({inode->synced.size(), inode->bytes.size()});
+    std::string bytes = inode->synced;
+    bytes.resize(shorter + random() % (longer - shorter + 1));
+    const uint64_t lost_in_four = random() % 4;
+    for (size_t at = 0; at < std::min(bytes.size(), inode->bytes.size());
+         at += kSector) {
+      if (random() % 4 < lost_in_four) continue;
+      inode->bytes.copy(&bytes[at], std::min(kSector, bytes.size() - at), at);
     }
     contents[path] = std::move(bytes);
   }

@@ -16,7 +16,7 @@ class FakeFileSystem final : public FileSystem {
  public:
   using Contents = std::map<Path, std::string>;
 
-  // Runs before each change, with "create", "append", "truncate", "sync",
+  // Runs before each change, with "create", "write", "truncate", "sync",
   // "rename", "remove" or "sync directory". It may block; an error fails the
   // change.
   using Hook = std::function<absl::Status(std::string_view, const Path&)>;
@@ -28,8 +28,8 @@ class FakeFileSystem final : public FileSystem {
 
   // What a process sees, which is also what survives kill -9.
   Contents Now() const;
-  // What a power cut could leave: the synced bytes, a part of the others with
-  // holes in it, and some of the unsynced changes to names.
+  // What a power cut could leave: the synced bytes, any sectors of the
+  // others, and some of the unsynced changes to names.
   Contents AfterPowerCut(uint64_t seed) const;
 
   absl::StatusOr<std::unique_ptr<File>> Create(const Path& path) override;
@@ -43,7 +43,7 @@ class FakeFileSystem final : public FileSystem {
   class FakeFile;
   struct Inode {
     std::string bytes;
-    size_t synced = 0;
+    std::string synced;
   };
   using Names = std::map<Path, std::shared_ptr<Inode>>;
 

@@ -1,0 +1,34 @@
+#include "client/event_loop.h"
+
+#include <grpcpp/alarm.h>
+
+#include <memory>
+#include <utility>
+
+namespace sketchd::client {
+
+EventLoop::EventLoop()
+    : thread_([this] {
+        void* tag = nullptr;
+        for (bool ok = false; queue_.Next(&tag, &ok);) {
+          (*std::unique_ptr<Callback<bool>>(static_cast<Callback<bool>*>(tag)))(
+              ok);
+        }
+      }) {}
+
+void EventLoop::Stop() {
+  queue_.Shutdown();
+  thread_.join();
+}
+
+void* EventLoop::Tag(Callback<bool> on_event) {
+  return new Callback<bool>(std::move(on_event));
+}
+
+void EventLoop::RunAt(Time time, absl::AnyInvocable<void()> job) {
+  const auto alarm = std::make_shared<grpc::Alarm>();
+  alarm->Set(&queue_, time,
+             Tag([alarm, job = std::move(job)](bool) mutable { job(); }));
+}
+
+}  // namespace sketchd::client

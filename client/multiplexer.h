@@ -1,0 +1,86 @@
+#ifndef SKETCHD_CLIENT_MULTIPLEXER_H_
+#define SKETCHD_CLIENT_MULTIPLEXER_H_
+
+#include <grpcpp/alarm.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "client/event_loop.h"
+#include "core/base/status.h"
+#include "sketchd/v1/sketch_service.pb.h"
+
+namespace sketchd::client {
+
+// Carries many callers' operations on one BatchStream, since a message there
+// costs a fraction of a call. A lone operation goes at once; those that queue
+// up behind a write share the next message if they are for one sketch, so a
+// slow sketch delays only its own. Thread-safe.
+class Multiplexer {
+ public:
+  struct Exchange {
+    v1::Operation operation;
+    v1::OperationResult result;
+  };
+
+  Multiplexer(std::shared_ptr<grpc::Channel> channel, EventLoop& loop)
+      : stub_(std::move(channel)), loop_(loop) {}
+
+  // One try. `exchange` must live until `done`, which gets the operation's
+  // status, DEADLINE_EXCEEDED, or the error that broke the stream.
+  void Send(Exchange& exchange, Time deadline, Callback<absl::Status> done);
+
+  // Ends the stream and waits for its events. Nothing may be under way.
+  void Close();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Entry {
+    Exchange* exchange;
+    Time deadline;
+    Callback<absl::Status> done;  // Empty once it has timed out.
+  };
+  struct Stream {
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call;
+    grpc::ByteBuffer incoming;
+    grpc::Status status;
+    bool writing = true;  // Or starting.
+  };
+  using StreamPtr = std::shared_ptr<Stream>;
+
+  void Open();
+  void Flush(Lock lock);
+  grpc::ByteBuffer TakeBatch();
+  void* OnWritten(const StreamPtr& stream);
+  void Read(const StreamPtr& stream);
+  void Deliver(v1::BatchResponse& response);
+  void FailAll(const absl::Status& status);
+  void WatchDeadline(Time deadline);
+  void ExpireOverdue();
+  void ForEachEntry(auto visit);
+
+  grpc::GenericStub stub_;
+  EventLoop& loop_;
+
+  std::mutex mutex_;
+  std::condition_variable stream_ended_;
+  StreamPtr stream_;
+  std::deque<Entry> waiting_;
+  std::map<uint64_t, std::vector<Entry>> sent_;  // By tag.
+  uint64_t last_tag_ = 0;
+  bool delivering_ = false;
+  std::unique_ptr<grpc::Alarm> alarm_;
+  Time alarm_time_ = Time::max();
+};
+
+}  // namespace sketchd::client
+
+#endif  // SKETCHD_CLIENT_MULTIPLEXER_H_

@@ -1,0 +1,46 @@
+// Messages and statuses to and from gRPC's types. Only the transports include
+// this, and they link gRPC themselves.
+//
+// They parse messages here because, left to gRPC, one that does not parse is an
+// empty UNIMPLEMENTED or looks like the end of a stream.
+
+#ifndef SKETCHD_PROTO_WIRE_GRPC_BYTES_H_
+#define SKETCHD_PROTO_WIRE_GRPC_BYTES_H_
+
+#include <google/protobuf/message.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/byte_buffer.h>
+
+#include "core/base/status.h"
+
+namespace sketchd::wire {
+
+using Serializer = grpc::SerializationTraits<google::protobuf::Message>;
+
+inline absl::Status Parse(grpc::ByteBuffer bytes,
+                          google::protobuf::Message& message) {
+  if (Serializer::Deserialize(&bytes, &message).ok()) return absl::OkStatus();
+  return InvalidArgument(
+      "the message is not a valid {}; check that its strings are UTF-8",
+      message.GetTypeName());
+}
+
+// gRPC's own way measures the message twice, which is slow for many varints.
+inline grpc::ByteBuffer Serialize(const google::protobuf::Message& message) {
+  const grpc::Slice slice(message.ByteSizeLong());
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  return {&slice, 1};
+}
+
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
+}
+
+inline absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()),
+          status.error_message()};
+}
+
+}  // namespace sketchd::wire
+
+#endif  // SKETCHD_PROTO_WIRE_GRPC_BYTES_H_
