@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "cli/csv_column.h"
 #include "cli/words.h"
 #include "core/base/text.h"
@@ -24,11 +25,16 @@ bool IsUtf8(std::string_view text) {
   return c >= 0;
 }
 
-// Also drops the byte order marks that joining files leaves inside.
+// Also drops no-break spaces, and the byte order marks that joining files
+// leaves inside.
 std::string_view Trim(std::string_view text) {
-  if (text.starts_with("\ufeff")) text.remove_prefix(3);
-  const auto trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
-  return {trimmed.data(), trimmed.size()};
+  absl::string_view rest(text.data(), text.size());
+  do {
+    rest = absl::StripAsciiWhitespace(rest);
+  } while (absl::ConsumePrefix(&rest, "\ufeff") ||
+           absl::ConsumePrefix(&rest, "\u00a0") ||
+           absl::ConsumeSuffix(&rest, "\u00a0"));
+  return {rest.data(), rest.size()};
 }
 
 absl::Status ReadText(const ItemSource& source, const Consumer& consume) {

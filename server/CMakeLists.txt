@@ -5,4 +5,4 @@ add_subdirectory(rpc)
 
 add_executable(sketchd main.cc options.cc)
 target_compile_definitions(sketchd PRIVATE SKETCHD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(sketchd PRIVATE CLI11::CLI11 sketchd::rpc spdlog::spdlog)
+target_link_libraries(sketchd PRIVATE absl::strings CLI11::CLI11 sketchd::rpc spdlog::spdlog)

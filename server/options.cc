@@ -4,12 +4,25 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
+#include <sstream>
 
+#include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "proto/wire/limits.h"
 
 namespace sketchd {
 namespace {
+
+// Reads a file that was saved on Windows, or pasted from a web page, as well.
+class ConfigFile final : public CLI::ConfigTOML {
+ public:
+  std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
+    const std::string text(std::istreambuf_iterator<char>(file), {});
+    std::istringstream plain(absl::StrReplaceAll(
+        text, {{"\ufeff", ""}, {"\u00a0", " "}, {"\r", "\n"}}));
+    return CLI::ConfigTOML::from_config(plain);
+  }
+};
 
 template <class T>
 T ValueOf(const std::string& flag, absl::StatusOr<T> parsed) {
@@ -58,6 +71,7 @@ Options ParseOptions(int argc, char** argv) {
       ->type_name("DURATION");
   app.set_config("--config", "", "Read flags from `name = value` lines")
       ->type_name("FILE");
+  app.config_formatter(std::make_shared<ConfigFile>());
   app.allow_config_extras(CLI::config_extras_mode::error);
 
   try {
@@ -68,6 +82,10 @@ Options ParseOptions(int argc, char** argv) {
                              : ValueOf("--max-memory", ParseBytes(max_memory));
     options.snapshot_every =
         ValueOf("--snapshot-every", ParseDuration(snapshot_every));
+  } catch (const CLI::ConfigError& error) {
+    fmt::print(stderr, "--config: {}; each line must be `flag-name = value`\n",
+               Printable(error.what()));
+    std::exit(2);
   } catch (const CLI::ParseError& error) {
     std::exit(app.exit(error) == 0 ? EXIT_SUCCESS : 2);
   }

@@ -17,47 +17,44 @@ namespace sketchd {
 // A value that can be created, changed, asked and saved. Const methods change
 // nothing, so any number of threads may call them at once.
 template <class S>
-concept Stored =
-    std::copyable<S> &&
-    requires(S& sketch, const S& view, const typename S::Spec& spec,
-             const typename S::Input& input,
-             const typename S::Question& question, Union<S> sketches,
-             uint64_t load, Writer& writer, Reader& reader) {
-      // The kind as users type it.
-      { S::kName } -> std::convertible_to<std::string_view>;
+concept Stored = requires(
+                     S& sketch, const S& view, const typename S::Spec& spec,
+                     const typename S::Input& input,
+                     const typename S::Question& question, Union<S> sketches,
+                     uint64_t load, Writer& writer, Reader& reader) {
+  // The kind as users type it.
+  { S::kName } -> std::convertible_to<std::string_view>;
 
-      // Checks a spec and fills in the defaults that depend on other fields.
-      // All functions below, other than Create, take resolved specs.
-      { S::Resolve(spec) } -> std::same_as<absl::StatusOr<typename S::Spec>>;
-      { S::Create(spec) } -> std::same_as<absl::StatusOr<S>>;
-      { view.spec() } -> std::same_as<const typename S::Spec&>;
-      // What the spec buys, in a plain sentence.
-      { S::Guarantee(spec) } -> std::same_as<std::string>;
+  // Checks a spec and fills in the defaults that depend on other fields.
+  // All functions below, other than Create, take resolved specs.
+  { S::Resolve(spec) } -> std::same_as<absl::StatusOr<typename S::Spec>>;
+  { S::Create(spec) } -> std::same_as<absl::StatusOr<S>>;
+  { view.spec() } -> std::same_as<const typename S::Spec&>;
+  // What the spec buys, in a plain sentence.
+  { S::Guarantee(spec) } -> std::same_as<std::string>;
 
-      // Applies all of `input` or, on an error, none. The result depends on the
-      // sketch and the input alone: no clock, CPU feature or libm may matter.
-      {
-        sketch.Apply(input)
-      } -> std::same_as<absl::StatusOr<typename S::Receipt>>;
+  // Applies all of `input` or, on an error, none. The result depends on the
+  // sketch and the input alone: no clock, CPU feature or libm may matter.
+  { sketch.Apply(input) } -> std::same_as<absl::StatusOr<typename S::Receipt>>;
 
-      // Answers for the union of zero or more sketches of one shape.
-      { S::Ask(sketches, question) } -> std::same_as<typename S::Answer>;
-      // FAILED_PRECONDITION, naming a field, if the specs' shapes differ.
-      { S::CheckSameShape(spec, spec) } -> std::same_as<absl::Status>;
+  // Answers for the union of zero or more sketches of one shape.
+  { S::Ask(sketches, question) } -> std::same_as<typename S::Answer>;
+  // FAILED_PRECONDITION, naming a field, if the specs' shapes differ.
+  { S::CheckSameShape(spec, spec) } -> std::same_as<absl::Status>;
 
-      { view.stats() } -> std::same_as<Stats>;
+  { view.stats() } -> std::same_as<Stats>;
 
-      // For admitting a change: the most load that an input can add (or the
-      // error, if even an empty sketch would refuse it), and the bytes needed
-      // at a load.
-      { view.fill() } -> std::same_as<Fill>;
-      { S::LoadOf(spec, input) } -> std::same_as<absl::StatusOr<uint64_t>>;
-      { S::BytesAt(spec, load) } -> std::same_as<uint64_t>;
+  // For admitting a change: the most load that an input can add (or the
+  // error, if even an empty sketch would refuse it), and the bytes needed
+  // at a load.
+  { view.fill() } -> std::same_as<Fill>;
+  { S::LoadOf(spec, input) } -> std::same_as<absl::StatusOr<uint64_t>>;
+  { S::BytesAt(spec, load) } -> std::same_as<uint64_t>;
 
-      // The state, without the spec. Load reports failure through the reader.
-      view.Save(writer);
-      { S::Load(spec, reader) } -> std::same_as<S>;
-    };
+  // The state, without the spec. Load reports failure through the reader.
+  view.Save(writer);
+  { S::Load(spec, reader) } -> std::same_as<S>;
+} && std::copyable<S>;
 
 // Merge makes a sketch stand for its own items and the other's, or on an error
 // leaves it unchanged. It is as deterministic as Apply.

@@ -101,8 +101,8 @@ void ExaLogLog::Add(std::span<const Hash> hashes) {
   const Hash low_bits = (Hash{1} << (precision_ + kGroupBits)) - 1;
   for (const Hash hash : hashes) {
     const size_t index = (hash & low_bits) >> kGroupBits;
-    const uint32_t rank =
-        std::countl_zero(hash | low_bits) * kGroupSize + hash % kGroupSize + 1;
+    const uint32_t rank = std::countl_zero(hash | low_bits) * kGroupSize +
+                          static_cast<uint32_t>(hash % kGroupSize) + 1;
     // Once the count is large, nearly every rank is too low to matter.
     if (rank + kHistoryBits < registers[index * kRegisterBytes + 2]) continue;
     Set(registers, index, Combine(Get(registers, index), rank << kHistoryBits));

@@ -20,24 +20,21 @@ ObjectPtr Directory::Find(std::string_view name) const {
 std::vector<NamedObject> Directory::List(std::string_view prefix,
                                          std::string_view after,
                                          size_t limit) const {
-  const std::shared_lock no_renames(rename_mutex_);
+  std::shared_lock no_renames(rename_mutex_);
   std::vector<NamedObject> listed;
   for (const Shard& shard : shards_) {
-    const auto sorted = std::ssize(listed);
-    {
-      const std::shared_lock lock(shard.mutex);
-      auto entry = after < prefix ? shard.objects.lower_bound(prefix)
-                                  : shard.objects.upper_bound(after);
-      for (size_t taken = 0; taken < limit && entry != shard.objects.end() &&
-                             entry->first.starts_with(prefix);
-           ++taken, ++entry) {
-        listed.push_back({entry->first, entry->second});
-      }
+    const std::shared_lock lock(shard.mutex);
+    auto entry = after < prefix ? shard.objects.lower_bound(prefix)
+                                : shard.objects.upper_bound(after);
+    for (size_t taken = 0; taken < limit && entry != shard.objects.end() &&
+                           entry->first.starts_with(prefix);
+         ++taken, ++entry) {
+      listed.push_back({entry->first, entry->second});
     }
-    std::ranges::inplace_merge(listed, listed.begin() + sorted, {},
-                               &NamedObject::name);
-    listed.resize(std::min(listed.size(), limit));
   }
+  no_renames.unlock();
+  std::ranges::sort(listed, {}, &NamedObject::name);
+  listed.resize(std::min(listed.size(), limit));
   return listed;
 }
 

@@ -6,7 +6,7 @@
 #include "absl/functional/any_invocable.h"
 
 namespace boost::asio {
-class thread_pool;
+class thread_pool;  // NOLINT(readability-identifier-naming)
 }  // namespace boost::asio
 
 namespace sketchd {

@@ -38,7 +38,7 @@ testing::AssertionResult Refused(const absl::StatusOr<Strings>& read,
 
 TEST(Lines, AreTheSameHoweverTheFileWasSaved) {
   for (const std::string& file :
-       {"a b\né\n"s, "a b\r\né\r\n"s, "a b\ré"s, "\n a b\t\n \n\né \n"s,
+       {"a b\né\n"s, "a b\r\né\r\n"s, "a b\ré"s, "\n a b\t\n \n\né \u00a0\n"s,
         "\ufeffa b\n\ufeffé\n"s,
         "\xff\xfe"
         "a\0 \0b\0\r\0\n\0\xe9\0"s,

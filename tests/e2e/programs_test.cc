@@ -159,7 +159,9 @@ TEST_F(Programs, ShutdownSnapshotsAndDamageStopsStartUp) {
 
 TEST(Sketchd, TakesSnapshotsOnATimerSetInItsConfigFile) {
   const ScratchDir scratch;
-  WriteFile(scratch / "sketchd.conf", "snapshot-every = 20ms\n");
+  WriteFile(scratch / "sketchd.conf",
+            "\ufeffsnapshot-every =\u00a0"
+            "20ms\r\n");
   const ServerProcess server({"--config", scratch / "sketchd.conf"});
   const client::Client client(server.address());
   ASSERT_OK(client.Create("h", HllSpec()));
