@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/mp11/algorithm.hpp>
 #include <functional>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 
@@ -46,13 +47,21 @@ alignas(kBlockBytes) constexpr auto kLanePicks = [] {
   return picks;
 }();
 
+// Each round uses two hashes, so it starts two stirs after the one before.
+constexpr auto kRoundFactors = [] {
+  std::array<Hash, kMaxRounds> factors = {1};
+  for (size_t i = 1; i < kMaxRounds; ++i)
+    factors[i] = Stir(Stir(factors[i - 1]));
+  return factors;
+}();
+
 // What one round of one item touches.
 template <class Lane>
 struct Visit {
   // Also starts to fetch the block.
   HWY_INLINE static Visit For(Hash hash, uint32_t round, Lane* lanes,
                               uint64_t blocks) {
-    const Hash round_hash = round == 0 ? hash : Rehash(hash, round);
+    const Hash round_hash = hash * kRoundFactors[round];
     Lane* block = lanes + Reduce(round_hash, blocks) * kLanes;
     __builtin_prefetch(block);
     // The high bits chose the block; stirring spreads the rest over all 64.
@@ -131,7 +140,6 @@ template <size_t kRounds>
   using Visits = std::array<Visit<uint64_t>, kRounds>;
   uint64_t* lanes = stage.lanes.data();
   const uint64_t blocks = stage.layout.blocks;
-  uint64_t load = stage.load;
   Pipeline<kAhead>(
       hashes.size(),
       [&](size_t i) {
@@ -146,9 +154,9 @@ template <size_t kRounds>
         Vector missing = hn::Zero(Tag());
         for (const auto& visit : visits) missing |= visit.Touch();
         found[i] = IsZero(missing);
-        load += 1 - found[i];
       });
-  stage.load = load;
+  stage.load +=
+      hashes.size() - std::reduce(found, found + hashes.size(), size_t{0});
 }
 
 // A constant number of rounds lets the compiler unroll them.

@@ -21,15 +21,9 @@ using Hashes = std::vector<Hash>;
 // ("Straße" and "STRASSE" are one item) and other bytes are left as they are.
 Hashes HashItems(Items items, bool ignore_case);
 
-// The `n`th of many hashes, as good as independent, drawn from one.
-inline Hash Rehash(Hash hash, uint64_t n) {
-  const auto product = static_cast<__uint128_t>(hash + n * 0x9e3779b97f4a7c15) *
-                       0xd6e8feb86659fd93;
-  return static_cast<Hash>(product) ^ static_cast<Hash>(product >> 64);
-}
-
-// A cheaper next hash, whose high bits alone are as good as independent.
-inline Hash Stir(Hash hash) { return hash * 0xf1357aea2e62a9c5; }
+// The next in a sequence of hashes whose high bits are as good as independent.
+// The multiplier is from Steele and Vigna, arXiv 2001.05304.
+constexpr Hash Stir(Hash hash) { return hash * 0xf1357aea2e62a9c5; }
 
 // Maps a hash evenly onto [0, size), using its high bits.
 inline uint64_t Reduce(Hash hash, uint64_t size) {

@@ -16,9 +16,13 @@ template <size_t kAhead>
   std::array<decltype(start(0)), kAhead> ring;
   for (size_t i = 0; i < std::min(kAhead, count); ++i) ring[i] = start(i);
   size_t i = 0;
-  for (; i + kAhead < count; ++i) {
-    finish(i, ring[i % kAhead]);
-    ring[i % kAhead] = start(i + kAhead);
+  // Lap by lap, so that the inner loop has one counter and one test.
+  while (i + kAhead < count) {
+    const size_t lap = std::min(kAhead, count - kAhead - i);
+    for (size_t slot = 0; slot < lap; ++slot, ++i) {
+      finish(i, ring[slot]);
+      ring[slot] = start(i + kAhead);
+    }
   }
   for (; i < count; ++i) finish(i, ring[i % kAhead]);
 }

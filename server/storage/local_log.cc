@@ -30,7 +30,9 @@ LocalLog::~LocalLog() {
 absl::Status LocalLog::Follow(Position first, Follower follower) {
   follower_ = std::move(follower);
   SKETCHD_RETURN_IF_ERROR(Replay(first));
-  committer_ = std::jthread([this] { CommitUntilStopped(); });
+  for (std::jthread& committer : committers_) {
+    committer = std::jthread([this] { CommitUntilStopped(); });
+  }
   return absl::OkStatus();
 }
 
@@ -113,15 +115,20 @@ void LocalLog::EndBurst() {
   queue_changed_.notify_one();
 }
 
+// Each committer takes a group all the way, so a lone write changes thread only
+// once. Handing over one lock for the next keeps the groups in order, while one
+// committer's sync overlaps the other's delivery.
 void LocalLog::CommitUntilStopped() {
-  for (Group group; !(group = TakeGroup()).empty();) {
-    if (const absl::Status status = Commit(group); !status.ok()) Fail(status);
+  while (true) {
+    std::unique_lock committing(commit_mutex_);
+    const Group group = TakeGroup();
+    const absl::StatusOr<Position> first = Commit(group);
+    if (!first.ok()) Fail(first.status());
+    const std::lock_guard delivering(deliver_mutex_);
+    committing.unlock();
+    if (!first.ok() || group.empty()) return ReportFailure();
+    Deliver(*first, group);
   }
-  // Reported from here so that no record is delivered after it.
-  std::unique_lock lock(queue_mutex_);
-  const absl::Status failure = failure_;
-  lock.unlock();
-  if (!failure.ok()) follower_.on_failure(failure);
 }
 
 LocalLog::Group LocalLog::TakeGroup() {
@@ -136,8 +143,9 @@ LocalLog::Group LocalLog::TakeGroup() {
   return group;
 }
 
-absl::Status LocalLog::Commit(const Group& group) {
-  std::unique_lock lock(files_mutex_);
+absl::StatusOr<Position> LocalLog::Commit(const Group& group) {
+  const std::lock_guard lock(files_mutex_);
+  if (group.empty()) return next_;
   if (!last_segment_) return DataLoss("the log has no segment to write to");
   if (last_segment_->offset() >= segment_bytes_ && segments_.back() != next_) {
     SKETCHD_RETURN_IF_ERROR(StartSegment());
@@ -152,13 +160,25 @@ absl::Status LocalLog::Commit(const Group& group) {
       segment.Append(frame, frame.size() <= spare / 4 ? spare : 0));
   SKETCHD_RETURN_IF_ERROR(segment.Sync());
   last_segment_ = std::move(segment);
-  Position position = std::exchange(next_, next_ + group.size());
-  lock.unlock();
+  return std::exchange(next_, next_ + group.size());
+}
 
-  for (const std::string& record : group) {
-    SKETCHD_RETURN_IF_ERROR(follower_.on_record(position++, record));
+void LocalLog::Deliver(Position first, const Group& group) {
+  for (size_t i = 0; i < group.size() && following_; ++i) {
+    const absl::Status status = follower_.on_record(first + i, group[i]);
+    if (status.ok()) continue;
+    Fail(status);
+    ReportFailure();
   }
-  return absl::OkStatus();
+}
+
+void LocalLog::ReportFailure() {
+  std::unique_lock lock(queue_mutex_);
+  const absl::Status failure = failure_;
+  lock.unlock();
+  if (!failure.ok() && std::exchange(following_, false)) {
+    follower_.on_failure(failure);
+  }
 }
 
 absl::Status LocalLog::StartSegment() {

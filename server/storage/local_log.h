@@ -1,6 +1,7 @@
 #ifndef SKETCHD_SERVER_STORAGE_LOCAL_LOG_H_
 #define SKETCHD_SERVER_STORAGE_LOCAL_LOG_H_
 
+#include <array>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -37,7 +38,10 @@ class LocalLog final : public Log {
   void CommitUntilStopped();
   // Waits for records. Returns none when the log is closing or has failed.
   Group TakeGroup();
-  absl::Status Commit(const Group& group);
+  // Returns the group's first position.
+  absl::StatusOr<Position> Commit(const Group& group);
+  void Deliver(Position first, const Group& group);
+  void ReportFailure();
   absl::Status StartSegment();
   void Fail(const absl::Status& cause);
 
@@ -58,7 +62,10 @@ class LocalLog final : public Log {
   absl::Status failure_;
   bool closing_ = false;
 
-  std::jthread committer_;
+  std::mutex commit_mutex_;
+  std::mutex deliver_mutex_;
+  bool following_ = true;  // Until the follower has been told of a failure.
+  std::array<std::jthread, 2> committers_;
 };
 
 }  // namespace sketchd

@@ -4,6 +4,7 @@
 #include <random>
 #include <unordered_map>
 
+#include "core/base/checksum.h"
 #include "tests/support/checks.h"
 #include "tests/support/keys.h"
 
@@ -23,7 +24,8 @@ class PlainSketch {
   uint32_t Add(Hash hash, uint32_t weight) {
     uint32_t lowest = UINT32_MAX;
     for (size_t row = 0; row < rows_.size(); ++row) {
-      uint32_t& cell = rows_[row][Rehash(hash, row) % rows_[row].size()];
+      uint32_t& cell =
+          rows_[row][Checksum(Encode(hash), row) % rows_[row].size()];
       lowest = std::min(lowest, cell += weight);
     }
     return lowest;
