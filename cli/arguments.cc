@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
@@ -23,10 +25,24 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& flag,
       ->type_name(type);
 }
 
+// CLI11 says only that a command is required, even after an unknown one.
+std::string Explain(const CLI::App* app, const CLI::Error& error) {
+  while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+  std::vector<std::string> choices;
+  for (const CLI::App* choice : app->get_subcommands({})) {
+    choices.push_back(choice->get_name());
+  }
+  if (choices.empty() || error.get_name() != "RequiredError") {
+    return fmt::format("sketchctl: {}; see --help\n", Printable(error.what()));
+  }
+  return fmt::format("{} must be followed by one of: {}\n", app->get_name(),
+                     fmt::join(choices, ", "));
+}
+
 class Parser {
  public:
   Parser() {
-    app_.require_subcommand(1)->fallthrough();
+    app_.require_subcommand(1)->fallthrough()->failure_message(Explain);
     app_.set_version_flag("--version", "sketchctl " SKETCHD_VERSION);
     app_.add_option("--server", args_.server, "Where sketchd listens")
         ->type_name("HOST:PORT")

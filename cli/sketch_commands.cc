@@ -125,6 +125,9 @@ absl::Status Merge(const Client& client, const Arguments& args) {
 }
 
 absl::Status Export(const Client& client, const Arguments& args) {
+  if (args.path == "-" && args.audience == Audience::kTerminal) {
+    return InvalidArgument("an export is binary; name a file or use a pipe");
+  }
   SKETCHD_ASSIGN_OR_RETURN(const std::string bytes, client.Export(args.name));
   SKETCHD_RETURN_IF_ERROR(WriteWholeFile(args.path, bytes));
   PrintNote(args.audience, "wrote " + BytesCell(args, bytes.size()));

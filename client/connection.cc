@@ -135,25 +135,25 @@ class GrpcConnection final : public Connection {
     if (method.empty()) {
       return done(InvalidArgument("no call takes a {}", request.GetTypeName()));
     }
-    const uint64_t ticket = ids_.Stamp(request);
+    const uint64_t ticket = call_ids_.Stamp(request);
     const auto attempt = [this, &method, &response, bytes = Serialize(request)](
                              Time deadline, Callback<absl::Status> finished) {
       TryUnary(method, bytes, response, deadline, std::move(finished));
     };
-    Start(ticket, timeout, attempt, std::move(done));
+    Start(call_ids_, ticket, timeout, attempt, std::move(done));
   }
 
   void Send(v1::Operation operation, Timeout timeout,
             Callback<absl::StatusOr<v1::OperationResult>> done) override {
     const uint64_t ticket =
-        operation.has_add() ? ids_.Stamp(*operation.mutable_add()) : 0;
+        operation.has_add() ? add_ids_.Stamp(*operation.mutable_add()) : 0;
     auto exchange = std::make_unique<Multiplexer::Exchange>();
     exchange->operation = std::move(operation);
     const auto attempt = [this, &sent = *exchange](
                              Time deadline, Callback<absl::Status> finished) {
       multiplexer_.Send(sent, deadline, std::move(finished));
     };
-    Start(ticket, timeout, attempt,
+    Start(add_ids_, ticket, timeout, attempt,
           [exchange = std::move(exchange),
            done = std::move(done)](absl::Status status) mutable {
             status.ok() ? done(std::move(exchange->result))
@@ -181,7 +181,7 @@ class GrpcConnection final : public Connection {
   absl::StatusOr<v1::ImportResponse> Import(v1::ImportCommit commit,
                                             std::string_view exported,
                                             Timeout timeout) override {
-    const uint64_t ticket = ids_.Stamp(commit);
+    const uint64_t ticket = call_ids_.Stamp(commit);
     v1::ImportResponse response;
     const absl::Status status =
         RetryBlocking({timeout, true}, [&](grpc::ClientContext& context) {
@@ -196,7 +196,7 @@ class GrpcConnection final : public Connection {
           stream->WritesDone();
           return stream->Finish();
         });
-    ids_.Retire(ticket);
+    call_ids_.Retire(ticket);
     SKETCHD_RETURN_IF_ERROR(status);
     return response;
   }
@@ -217,19 +217,20 @@ class GrpcConnection final : public Connection {
 
   // An asynchronous call, through all of its tries.
   struct Task {
+    RequestIds& ids;
     uint64_t ticket;
     Retries retries;
     Attempt attempt;
     Callback<absl::Status> done;
   };
 
-  void Start(uint64_t ticket, Timeout timeout, Attempt attempt,
+  void Start(RequestIds& ids, uint64_t ticket, Timeout timeout, Attempt attempt,
              Callback<absl::Status> done) {
     {
       const std::lock_guard lock(mutex_);
       ++under_way_;
     }
-    Try(std::make_shared<Task>(Task{ticket, Retries(timeout, ticket != 0),
+    Try(std::make_shared<Task>(Task{ids, ticket, Retries(timeout, ticket != 0),
                                     std::move(attempt), std::move(done)}));
   }
 
@@ -238,7 +239,7 @@ class GrpcConnection final : public Connection {
       if (const auto next = task->retries.NextTry(status)) {
         return loop_.RunAt(*next, [this, task] { Try(task); });
       }
-      ids_.Retire(task->ticket);
+      task->ids.Retire(task->ticket);
       task->done(task->retries.Explain(std::move(status)));
       const std::lock_guard lock(mutex_);
       if (--under_way_ == 0) idle_.notify_all();
@@ -269,7 +270,10 @@ class GrpcConnection final : public Connection {
   const std::shared_ptr<grpc::Channel> channel_;
   grpc::GenericStub unary_;
   v1::SketchService::Stub streams_;
-  RequestIds ids_;
+  // Apart, or a long import would keep a stream of adds from being confirmed
+  // until the server dropped replies, and then be refused as too old itself.
+  RequestIds call_ids_;
+  RequestIds add_ids_;
   EventLoop loop_;
   Multiplexer multiplexer_;
 

@@ -7,7 +7,7 @@
 #include "absl/strings/cord.h"
 #include "core/base/codec.h"
 #include "core/base/text.h"
-#include "core/sketch/common.h"
+#include "core/sketch/any_sketch.h"
 #include "proto/wire/items.h"
 
 namespace sketchd::client {
@@ -99,6 +99,7 @@ void Handle::SendAdd(Items items, std::span<const uint64_t> weights,
   const auto fill = [&](size_t first, size_t count, v1::Operation& operation) {
     v1::AddRequest& request = *operation.mutable_add();
     request.set_name(name_);
+    request.set_kind(std::string(KindName(spec_)));
     WriteItems(items.subspan(first, count), *request.mutable_items());
     if (weights.empty()) return;
     request.mutable_weights()->Add(&weights[first], &weights[first] + count);

@@ -20,8 +20,8 @@ namespace sketchd::client {
 
 // Carries many callers' operations on one BatchStream, since a message there
 // costs a fraction of a call. A lone operation goes at once; those that queue
-// up behind a write share the next message if they are for one sketch, so a
-// slow sketch delays only its own. Thread-safe.
+// up behind a write share the next message if they are for one sketch, so
+// that no reply waits for another sketch. Thread-safe.
 class Multiplexer {
  public:
   struct Exchange {

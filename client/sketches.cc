@@ -33,10 +33,7 @@ auto ReadingStatus(Callback<absl::Status> done) {
 
 absl::StatusOr<bool> BloomFilter::Add(std::string_view item) const {
   SKETCHD_ASSIGN_OR_RETURN(const Flags is_new, AddMany({item}));
-  // Only a Bloom filter says which items were new.
-  if (is_new.empty())
-    return FailedPrecondition("{:?} is no longer a bloom", name());
-  return is_new[0] != 0;
+  return is_new.at(0) != 0;
 }
 
 absl::StatusOr<Flags> BloomFilter::AddMany(const ItemList& items) const {

@@ -31,6 +31,10 @@ uint64_t CountDistinctAbsent(const Hashes& hashes, const Flags& present) {
   return absent.size() - std::ranges::unique(absent).size();
 }
 
+bool IsOverfull(const Layout& layout, uint64_t load) {
+  return static_cast<double>(load) > bloom::WithSlack(layout.capacity);
+}
+
 // How many distinct items two stages hold between them.
 uint64_t UnionLoad(const Stage& a, const Stage& b) {
   const double estimate = ItemsAt(a.layout, CountUnionBits(a, b));
@@ -190,9 +194,9 @@ absl::Status BloomFilter::Merge(const BloomFilter& other) {
     const bool shared = i < stages_.size();
     const uint64_t load = shared ? UnionLoad(stages_[i], other.stages_[i])
                                  : other.stages_[i].load;
-    overfull |= static_cast<double>(load) > bloom::WithSlack(plan[i].capacity);
-    loads.push_back(std::min(load, plan[i].capacity));
-    needed += load - (shared ? stages_[i].load : 0);
+    overfull |= IsOverfull(plan[i], load);
+    loads.push_back(load);
+    needed += load - (shared ? stages_[i].used() : 0);
   }
   if (overfull) {
     return FailedPrecondition(
@@ -227,7 +231,7 @@ Stats BloomFilter::stats() const {
 Fill BloomFilter::fill() const {
   Fill fill;
   for (const Stage& stage : stages_) {
-    fill.load += stage.load;
+    fill.load += stage.used();
     fill.limit += stage.layout.capacity;
   }
   return fill;
@@ -236,20 +240,27 @@ Fill BloomFilter::fill() const {
 void BloomFilter::Save(Writer& writer) const {
   writer.Put(items_);
   writer.Put(fill().load);
-  for (const Stage& stage : stages_) writer.PutArray(stage.lanes);
+  for (const Stage& stage : stages_) {
+    writer.Put(stage.load);
+    writer.PutArray(stage.lanes);
+  }
 }
 
 BloomFilter BloomFilter::Load(const Spec& spec, Reader& reader) {
+  constexpr std::string_view kImpossible = "a filter's fill is impossible";
   BloomFilter filter(spec);
   reader.Get(filter.items_);
-  auto load = reader.Get<uint64_t>();
-  for (const Layout& layout : Plan(spec, load)) {
-    Stage& stage = filter.stages_.emplace_back(
-        Stage{layout, std::min(load, layout.capacity)});
+  auto used = reader.Get<uint64_t>();
+  for (const Layout& layout : Plan(spec, used)) {
+    Stage& stage =
+        filter.stages_.emplace_back(Stage{layout, reader.Get<uint64_t>()});
     reader.GetArray(layout.blocks * bloom::kLanes, stage.lanes);
-    load -= stage.load;
+    reader.Expect(stage.used() == std::min(used, layout.capacity) &&
+                      !IsOverfull(layout, stage.load),
+                  kImpossible);
+    used -= stage.used();
   }
-  reader.Expect(load == 0, "a filter holds more than its spec allows");
+  reader.Expect(used == 0, kImpossible);
   return filter;
 }
 

@@ -4,6 +4,7 @@
 #ifndef SKETCHD_CORE_SKETCH_BLOOM_PROBE_H_
 #define SKETCHD_CORE_SKETCH_BLOOM_PROBE_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -15,10 +16,12 @@ namespace sketchd::bloom {
 
 struct Stage {
   Layout layout;
-  uint64_t load = 0;  // Distinct items, at most layout.capacity.
+  // Distinct items. A merge may take it past the capacity, into the slack.
+  uint64_t load = 0;
   LargeArray<uint64_t> lanes;
 
-  uint64_t room() const { return layout.capacity - load; }
+  uint64_t used() const { return std::min(load, layout.capacity); }
+  uint64_t room() const { return layout.capacity - used(); }
 };
 
 // Sets found[i] for each hash that the stage contains, and clears none.

@@ -12,7 +12,7 @@ absl::Status CheckFraction(std::string_view field, double value) {
 
 absl::Status CheckSize(double bytes, std::string_view remedy) {
   if (bytes <= kMaxSketchBytes) return absl::OkStatus();
-  return InvalidArgument("the sketch would take {} and the limit is {}; {}",
+  return InvalidArgument("the sketch could take {} and the limit is {}; {}",
                          FormatBytes(bytes), FormatBytes(kMaxSketchBytes),
                          remedy);
 }

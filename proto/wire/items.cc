@@ -79,6 +79,11 @@ absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case) {
   return Hashes(first, first + hashed.hashes_size());
 }
 
+bool HashedIgnoringCase(const v1::QueryRequest& request) {
+  return request.contains().hashed().ignore_case() ||
+         request.count().hashed().ignore_case();
+}
+
 void WriteHashes(Items items, bool ignore_case, v1::Items& message) {
   const Hashes hashes = HashItems(items, ignore_case);
   v1::HashedItems& hashed = *message.mutable_hashed();

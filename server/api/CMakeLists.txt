@@ -1,5 +1,6 @@
 sketchd_library(api
   SOURCES
+    allowance.cc
     batch_runner.cc
     merges.cc
     reads.cc

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/functional/any_invocable.h"
+#include "server/api/allowance.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/admin_service.pb.h"
 #include "sketchd/v1/sketch_service.pb.h"
@@ -29,7 +30,7 @@ struct Transfer {
 class Api {
  public:
   Api(Partition& partition, MemoryBudget& budget)
-      : partition_(partition), budget_(budget) {}
+      : partition_(partition), allowances_(budget) {}
 
   // reads.cc
   void Call(const v1::GetRequest&, v1::GetResponse&, Done done);
@@ -51,7 +52,7 @@ class Api {
   void Call(const v1::BatchRequest&, v1::BatchResponse&, Done done);
 
   // transfers.cc
-  Transfer NewTransfer() { return {Reservation(budget_)}; }
+  Transfer NewTransfer() { return {Reservation(allowances_.budget())}; }
   void Export(const v1::ExportRequest&, Transfer& download, Done done);
   void Import(const v1::ImportCommit&, Transfer upload, v1::ImportResponse&,
               Done done);
@@ -59,11 +60,15 @@ class Api {
  private:
   friend class BatchRunner;
 
-  // Calls `done(work())`, on a worker if `slow`.
-  void Run(bool slow, absl::AnyInvocable<absl::Status()> work, Done done);
+  using Work = absl::AnyInvocable<absl::Status()>;
+
+  // Both call `done(work())`. Work that reads one sketch runs at once, unless
+  // that is busy; then it waits without taking up a thread.
+  void RunOnWorker(Work work, Done done);
+  void RunReading(std::string_view name, Work work, Done done);
 
   Partition& partition_;
-  MemoryBudget& budget_;
+  Allowances allowances_;
   // Not the store's, so that a job here may wait for one there.
   WorkerPool workers_;
 };

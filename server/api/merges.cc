@@ -67,7 +67,7 @@ absl::StatusOr<Action> Prepare(const Directory& directory,
     return source.object == destination.object;
   });
   if (sources.empty()) {
-    if (destination.object) return action::Create{destination.object->spec()};
+    if (destination.object) return action::Merge{destination.object->spec()};
     return NotFound("neither {:?} nor any source exists", destination.name);
   }
   if (destination.object) {
@@ -76,8 +76,8 @@ absl::StatusOr<Action> Prepare(const Directory& directory,
 
   const absl::StatusOr<AnySketch> all = Unite(sources, allowance);
   if (!all.ok()) return WithTotal(all.status(), sources, destination.object);
-  SKETCHD_RETURN_IF_ERROR(allowance.ReserveGrowth(
-      destination.object, all->spec(), all->fill().load));
+  SKETCHD_RETURN_IF_ERROR(
+      allowance.ReserveGrowth(destination, all->spec(), all->fill().load));
   exported = all->Export();
   return action::Merge{all->spec(), exported};
 }
@@ -87,7 +87,7 @@ absl::StatusOr<Action> Prepare(const Directory& directory,
 void Api::Call(const v1::MergeRequest& request, v1::MergeResponse& response,
                Done done) {
   workers_.Post([&, done = std::move(done)]() mutable {
-    Allowance allowance(budget_);
+    Allowance allowance(allowances_);
     std::string exported;
     Submit(partition_,
            {request.destination(), RequestIdOf(request),

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "proto/wire/items.h"
 #include "proto/wire/kind.h"
 #include "proto/wire/limits.h"
 #include "server/api/api.h"
@@ -60,7 +61,7 @@ AnySpec SpecToAsk(const std::vector<NamedObject>& selected,
   std::optional<AnySpec> spec;
   ForEachKind([&]<class S>() {
     if (!spec && wire::Kind<S>::Answers(request.question_case())) {
-      spec = typename S::Spec();
+      spec = typename S::Spec{.ignore_case = wire::HashedIgnoringCase(request)};
     }
   });
   return spec.value();
@@ -80,28 +81,33 @@ absl::Status Query(const Directory& directory, const v1::QueryRequest& request,
                    });
 }
 
-bool IsBusy(const Directory& directory, std::string_view name) {
-  const ObjectPtr object = directory.Find(name);
-  return object && object->busy();
-}
-
 }  // namespace
 
-void Api::Run(bool slow, absl::AnyInvocable<absl::Status()> work, Done done) {
-  if (!slow) return done(work());
+void Api::RunOnWorker(Work work, Done done) {
   workers_.Post([work = std::move(work), done = std::move(done)]() mutable {
     done(work());
   });
 }
 
+void Api::RunReading(std::string_view name, Work work, Done done) {
+  const ObjectPtr object = partition_.directory().Find(name);
+  if (!object || !object->busy()) return done(work());
+  object->WhenNotBusy(
+      [this, work = std::move(work), done = std::move(done)]() mutable {
+        RunOnWorker(std::move(work), std::move(done));
+      });
+}
+
 void Api::Call(const v1::QueryRequest& request, v1::QueryResponse& response,
                Done done) {
-  const Directory& directory = partition_.directory();
-  const bool slow = request.names_size() != 1 || !request.prefix().empty() ||
-                    IsBusy(directory, request.names(0));
-  Run(
-      slow, [&] { return Query(directory, request, response); },
-      std::move(done));
+  const auto query = [&] {
+    return Query(partition_.directory(), request, response);
+  };
+  if (request.names_size() == 1 && request.prefix().empty()) {
+    RunReading(request.names(0), query, std::move(done));
+  } else {
+    RunOnWorker(query, std::move(done));
+  }
 }
 
 void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
@@ -115,7 +121,7 @@ void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
         Describe(request.name(), object->spec(), stats);
     return absl::OkStatus();
   };
-  Run(IsBusy(directory, request.name()), get, std::move(done));
+  RunReading(request.name(), get, std::move(done));
 }
 
 void Api::Call(const v1::ListRequest& request, v1::ListResponse& response,
@@ -137,15 +143,15 @@ void Api::Call(const v1::ListRequest& request, v1::ListResponse& response,
     }
     return absl::OkStatus();
   };
-  Run(/*slow=*/true, list, std::move(done));
+  RunOnWorker(list, std::move(done));
 }
 
 void Api::Call(const v1::GetStatusRequest& /*request*/,
                v1::GetStatusResponse& response, Done done) {
   const Partition::Progress progress = partition_.progress();
   response.set_sketches(partition_.directory().size());
-  response.set_memory_bytes(budget_.used());
-  response.set_max_memory_bytes(budget_.limit());
+  response.set_memory_bytes(allowances_.budget().used());
+  response.set_max_memory_bytes(allowances_.budget().limit());
   response.set_log_position(progress.applied);
   response.set_snapshot_position(progress.snapshot);
   response.set_log_bytes(progress.log_bytes);

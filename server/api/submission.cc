@@ -24,19 +24,6 @@ absl::StatusOr<std::optional<RequestId>> ReadRequestId(
 
 }  // namespace
 
-Allowance::~Allowance() {
-  if (object_) object_->Arrived(load_);
-}
-
-absl::Status Allowance::ReserveGrowth(ObjectPtr object, const AnySpec& spec,
-                                      uint64_t load) {
-  if (!object) return Reserve(BytesAt(spec, load) + Object::kOverheadBytes);
-  object_ = std::move(object);
-  load_ = load;
-  object_->Expect(load);
-  return Reserve(object_->Growth());
-}
-
 void Submit(Partition& partition, Submission submission, Done done) {
   auto id = ReadRequestId(submission.request_id);
   if (!id.ok()) return done(id.status());

@@ -14,7 +14,7 @@ absl::StatusOr<Action> Prepare(const v1::ImportCommit& commit,
                                std::string_view exported,
                                Allowance& allowance) {
   SKETCHD_RETURN_IF_ERROR(allowance.Reserve(
-      (kCopiesInTransit - 1) * exported.size() + Object::kOverheadBytes));
+      (kCopiesInTransit - 1) * exported.size() + kSketchOverheadBytes));
   SKETCHD_ASSIGN_OR_RETURN(const AnySketch sketch, AnySketch::Import(exported));
   return action::Import{sketch.spec(), exported, commit.replace()};
 }
@@ -40,14 +40,14 @@ void Api::Export(const v1::ExportRequest& request, Transfer& download,
     });
     return status;
   };
-  Run(/*slow=*/true, copy, std::move(done));
+  RunOnWorker(copy, std::move(done));
 }
 
 void Api::Import(const v1::ImportCommit& commit, Transfer upload,
                  v1::ImportResponse& response, Done done) {
   workers_.Post(
       [&, upload = std::move(upload), done = std::move(done)]() mutable {
-        Allowance allowance(budget_);
+        Allowance allowance(allowances_);
         Submit(partition_,
                {commit.name(), RequestIdOf(commit),
                 Prepare(commit, upload.bytes, allowance), std::move(allowance),

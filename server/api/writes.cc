@@ -32,7 +32,7 @@ absl::StatusOr<Action> Prepare(const Directory& directory,
       const AnySpec spec,
       SpecToCreate(request.name(), request.spec(), existing));
   if (!existing)
-    SKETCHD_RETURN_IF_ERROR(allowance.ReserveGrowth(nullptr, spec, 0));
+    SKETCHD_RETURN_IF_ERROR(allowance.ReserveGrowth({request.name()}, spec, 0));
   return action::Create{spec};
 }
 
@@ -47,12 +47,18 @@ absl::StatusOr<Action> Prepare(const Directory& directory,
           ? SpecToCreate(request.name(), request.create(), object)
           : object->spec());
 
+  if (!request.kind().empty() && request.kind() != KindName(spec)) {
+    return FailedPrecondition("{:?} is of kind {}, not {:?}", request.name(),
+                              KindName(spec), request.kind());
+  }
+
   return VisitKind(
       spec, [&]<class S>(const auto& typed) -> absl::StatusOr<Action> {
         SKETCHD_ASSIGN_OR_RETURN(auto input,
                                  wire::Kind<S>::ReadInput(typed, request));
         SKETCHD_ASSIGN_OR_RETURN(const uint64_t load, S::LoadOf(typed, input));
-        SKETCHD_RETURN_IF_ERROR(allowance.ReserveGrowth(object, spec, load));
+        SKETCHD_RETURN_IF_ERROR(
+            allowance.ReserveGrowth({request.name(), object}, spec, load));
         return action::Add{
             spec, request.has_create(),
             AnyInput(std::in_place_index<kKindIndex<S>>, std::move(input))};
@@ -77,7 +83,7 @@ void Respond(const Result& result, v1::AddResponse& response) {
 
 void Api::Call(const v1::CreateRequest& request, v1::CreateResponse& response,
                Done done) {
-  Allowance allowance(budget_);
+  Allowance allowance(allowances_);
   Submit(partition_,
          {request.name(), RequestIdOf(request),
           Prepare(partition_.directory(), request, allowance),
@@ -92,7 +98,7 @@ void Api::Call(const v1::CreateRequest& request, v1::CreateResponse& response,
 
 void Api::Call(const v1::AddRequest& request, v1::AddResponse& response,
                Done done) {
-  Allowance allowance(budget_);
+  Allowance allowance(allowances_);
   Submit(partition_,
          {request.name(), RequestIdOf(request),
           Prepare(partition_.directory(), request, allowance),
@@ -105,7 +111,7 @@ void Api::Call(const v1::RenameRequest& request,
                v1::RenameResponse& /*response*/, Done done) {
   Submit(partition_,
          {request.name(), RequestIdOf(request), Prepare(request),
-          Allowance(budget_)},
+          Allowance(allowances_)},
          std::move(done));
 }
 
@@ -113,7 +119,7 @@ void Api::Call(const v1::DeleteRequest& request,
                v1::DeleteResponse& /*response*/, Done done) {
   Submit(partition_,
          {request.name(), RequestIdOf(request), action::Delete(),
-          Allowance(budget_)},
+          Allowance(allowances_)},
          std::move(done));
 }
 
@@ -124,7 +130,7 @@ void Api::Call(const v1::SnapshotRequest& /*request*/,
     response.set_position(partition_.progress().snapshot);
     return absl::OkStatus();
   };
-  Run(/*slow=*/true, snapshot, std::move(done));
+  RunOnWorker(snapshot, std::move(done));
 }
 
 }  // namespace sketchd

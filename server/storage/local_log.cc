@@ -53,7 +53,10 @@ absl::Status LocalLog::Replay(Position first) {
                       last_segment_->path().string(),
                       files_.PathOf(next_).string());
     }
-    SKETCHD_RETURN_IF_ERROR(ReplaySegment(first, *segment == segments_.back()));
+    const bool is_last = *segment == segments_.back();
+    const absl::Status status = ReplaySegment(first, is_last);
+    // A crash can tear the mark that ends a segment, but that loses no record.
+    if (is_last || next_ != segment[1]) SKETCHD_RETURN_IF_ERROR(status);
   }
   if (next_ < first) {
     return DataLoss("{} ends at record {}, before the snapshot's {}",
@@ -78,11 +81,15 @@ absl::Status LocalLog::ReplaySegment(Position first, bool is_last) {
 
     SKETCHD_ASSIGN_OR_RETURN(const auto records,
                              Decode<std::vector<std::string_view>>(**frame));
+    if (records.empty() && is_last) {
+      return DataLoss("{} is missing", files_.PathOf(next_).string());
+    }
     for (const std::string_view record : records) {
-      if (const Position position = next_++; position >= first) {
-        SKETCHD_RETURN_IF_ERROR(Annotate(follower_.on_record(position, record),
+      if (next_ >= first) {
+        SKETCHD_RETURN_IF_ERROR(Annotate(follower_.on_record(next_, record),
                                          last_segment_->path()));
       }
+      ++next_;
     }
   }
 }
@@ -182,10 +189,15 @@ void LocalLog::ReportFailure() {
 }
 
 absl::Status LocalLog::StartSegment() {
-  last_segment_.reset();
+  std::optional<FrameFile> old = std::exchange(last_segment_, std::nullopt);
   SKETCHD_ASSIGN_OR_RETURN(FrameFile segment, files_.Draft(next_));
   SKETCHD_RETURN_IF_ERROR(files_.Publish(next_, segment));
   segments_.push_back(next_);
+  if (old) {
+    // An empty group marks that the log goes on, in case the new file is lost.
+    SKETCHD_RETURN_IF_ERROR(old->Append(Encode(Group())));
+    SKETCHD_RETURN_IF_ERROR(old->Sync());
+  }
   last_segment_ = std::move(segment);
   return absl::OkStatus();
 }

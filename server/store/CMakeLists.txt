@@ -4,6 +4,7 @@ sketchd_library(store
     command.cc
     command_log.cc
     directory.cc
+    growth_reserve.cc
     memory_budget.cc
     object.cc
     partition.cc

@@ -56,6 +56,10 @@ class Execution {
   }
 
   void operator()(const action::Merge& merge) {
+    if (merge.exported.empty()) {
+      if (!object_) return Finish(NoSuchSketch(name_));
+      return Change(merge.spec, [](Slot&) { return Receipt(); });
+    }
     Change(merge.spec,
            [merge, keep = bytes_](Slot& sketch) -> absl::StatusOr<Receipt> {
              if (sketch) {
@@ -117,7 +121,8 @@ class Execution {
       object_ = std::make_shared<Object>(spec, state_.budget, state_.workers);
       state_.directory.Put(name_, object_);
     }
-    const uint64_t new_bytes = created ? BytesAt(spec, 0) : object_->Growth();
+    const uint64_t new_bytes =
+        created ? BytesAt(spec, 0) : object_->growth().bytes();
     const bool quick =
         state_.recovering || bytes_->size() + new_bytes <= kQuickBytes;
     object_->Apply(

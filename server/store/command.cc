@@ -6,11 +6,17 @@
 namespace sketchd {
 
 uint64_t Fingerprint(const Command& command) {
-  if (std::holds_alternative<action::Refuse>(command.action)) return 0;
-  // A merge's bytes stay out: its sources may change between two tries.
-  const auto* add = std::get_if<action::Add>(&command.action);
-  const uint64_t input = add != nullptr ? Checksum(Encode(add->input)) : 0;
-  return Checksum(command.name, input + command.action.index()) | 1;
+  const Action& action = command.action;
+  if (std::holds_alternative<action::Refuse>(action)) return 0;
+  uint64_t contents = 0;
+  if (const auto* import = std::get_if<action::Import>(&action)) {
+    // An export ends in its own checksum, so its end stands for all of it.
+    contents = Checksum(import->exported.substr(import->exported.size() - 8));
+  } else if (!std::holds_alternative<action::Merge>(action)) {
+    // Not for a merge, whose sources may change between two tries.
+    contents = Checksum(Encode(action));
+  }
+  return Checksum(command.name, contents + action.index()) | 1;
 }
 
 absl::Status NoSuchSketch(std::string_view name) {

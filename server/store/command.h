@@ -38,7 +38,7 @@ struct Add {
 // Carries the sources' union, exported, so replay needs no other sketch.
 struct Merge {
   AnySpec spec;
-  std::string_view exported;
+  std::string_view exported;  // Empty if every source was skipped.
 };
 
 struct Import {

@@ -9,8 +9,9 @@
 
 namespace sketchd {
 
-// Counts the bytes of all sketches and of writes on their way. Writes are
-// admitted against it before the log; apply never asks. Thread-safe.
+// Counts the bytes of all sketches, of their coming growth and of copies in
+// transit. Writes are admitted against it before the log; apply never asks.
+// Thread-safe.
 class MemoryBudget {
  public:
   explicit MemoryBudget(uint64_t limit) : limit_(limit) {}
@@ -32,6 +33,8 @@ class Reservation {
   Reservation(Reservation&& other) noexcept
       : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
   ~Reservation() { Set(0); }
+
+  uint64_t bytes() const { return bytes_; }
 
   // RESOURCE_EXHAUSTED if the budget does not have `more` left.
   absl::Status Grow(uint64_t more);

@@ -1,25 +1,30 @@
 #include "server/store/object.h"
 
-#include <algorithm>
 #include <future>
 #include <utility>
 
 namespace sketchd {
 
-Object::Object(AnySpec spec, MemoryBudget& budget, WorkerPool& workers)
-    : spec_(spec), workers_(workers), memory_(budget) {}
+Object::Object(const AnySpec& spec, MemoryBudget& budget, WorkerPool& workers)
+    : growth_(spec, budget), workers_(workers), memory_(budget) {}
 
 Object::View Object::Read() const {
   readers_shut_out_.wait(true);
   return {sketch_mutex_, sketch_};
 }
 
+void Object::WhenNotBusy(Job job) {
+  {
+    const std::lock_guard turn(turn_mutex_);
+    if (busy_) return waiting_while_busy_.push_back(std::move(job));
+  }
+  job();
+}
+
 void Object::Apply(Change change) {
   last_accepted_ = change.position;
   const auto make_job = [&]() -> Job {
-    return [this, change = std::move(change)]() mutable {
-      Make(change, LockForChange());
-    };
+    return [this, change = std::move(change)]() mutable { MakeSlowly(change); };
   };
   if (!TakeTurnOrQueue(make_job)) return;
 
@@ -37,12 +42,12 @@ void Object::WhileUnchanged(
     const std::function<void(const AnySketch&, Position)>& use) {
   // Whoever has the turn is the only one who could change the sketch.
   std::packaged_task<void()> task([&] { use(*sketch_, last_applied_); });
-  const std::future<void> finished = task.get_future();
+  std::future<void> finished = task.get_future();
   if (TakeTurnOrQueue([&]() -> Job { return std::move(task); })) {
     task();
     EndTurn();
   }
-  finished.wait();
+  finished.get();
 }
 
 bool Object::TakeTurnOrQueue(const std::function<Job()>& make_job) {
@@ -55,7 +60,7 @@ bool Object::TakeTurnOrQueue(const std::function<Job()>& make_job) {
 void Object::EndTurn() {
   {
     const std::lock_guard turn(turn_mutex_);
-    on_worker_ = turn_taken_ = !queue_.empty();
+    turn_taken_ = !queue_.empty();
     if (!turn_taken_) return;
   }
   workers_.Post([self = shared_from_this()] { self->RunQueue(); });
@@ -72,9 +77,10 @@ void Object::RunQueue() {
   EndTurn();
 }
 
-std::unique_lock<std::shared_mutex> Object::LockForChange() {
+void Object::MakeSlowly(Change& change) {
+  busy_ = true;
   readers_shut_out_ = true;
-  return std::unique_lock(sketch_mutex_);
+  Make(change, std::unique_lock(sketch_mutex_));
 }
 
 void Object::Make(Change& change, std::unique_lock<std::shared_mutex> lock) {
@@ -85,33 +91,16 @@ void Object::Make(Change& change, std::unique_lock<std::shared_mutex> lock) {
 
   const uint64_t bytes =
       outcome.result ? outcome.result->stats.bytes : sketch_->stats().bytes;
-  memory_.Set(bytes + kOverheadBytes);
-  {
-    const std::lock_guard turn(turn_mutex_);
-    fill_ = sketch_->fill();
-    bytes_ = bytes;
+  memory_.Set(bytes + kSketchOverheadBytes);
+  growth_.Update(sketch_->fill(), bytes);
+  if (busy_) {
+    std::unique_lock turn(turn_mutex_);
+    busy_ = false;
+    std::list<Job> waiting = std::exchange(waiting_while_busy_, {});
+    turn.unlock();
+    for (Job& job : waiting) job();
   }
   change.done(outcome);
-}
-
-void Object::Expect(uint64_t load) {
-  const std::lock_guard turn(turn_mutex_);
-  expected_load_ += load;
-}
-
-void Object::Arrived(uint64_t load) {
-  const std::lock_guard turn(turn_mutex_);
-  expected_load_ -= load;
-}
-
-uint64_t Object::Growth() {
-  std::unique_lock turn(turn_mutex_);
-  const auto most = static_cast<uint64_t>(
-      std::min<__uint128_t>(fill_.load + expected_load_, UINT64_MAX));
-  if (most <= fill_.limit) return 0;
-  const uint64_t bytes = bytes_;
-  turn.unlock();
-  return std::max(BytesAt(spec_, most), bytes) - bytes;
 }
 
 }  // namespace sketchd

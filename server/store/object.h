@@ -12,7 +12,7 @@
 #include "core/sketch/any_sketch.h"
 #include "server/storage/log.h"
 #include "server/store/command.h"
-#include "server/store/memory_budget.h"
+#include "server/store/growth_reserve.h"
 #include "server/store/worker_pool.h"
 
 namespace sketchd {
@@ -24,9 +24,6 @@ namespace sketchd {
 // thread free, so slow work on one object never holds up another.
 class Object : public std::enable_shared_from_this<Object> {
  public:
-  // What an object costs besides its sketch's table and its name, roughly.
-  static constexpr uint64_t kOverheadBytes = 512;
-
   // Keeps changes out while it lives. To hold several, take them in order of
   // the objects' addresses.
   class View {
@@ -52,13 +49,15 @@ class Object : public std::enable_shared_from_this<Object> {
   };
 
   // Readers wait until the first change has been made.
-  Object(AnySpec spec, MemoryBudget& budget, WorkerPool& workers);
+  Object(const AnySpec& spec, MemoryBudget& budget, WorkerPool& workers);
 
-  const AnySpec& spec() const { return spec_; }
+  const AnySpec& spec() const { return growth_.spec(); }
 
   View Read() const;
-  // Whether Read may have to wait for long.
-  bool busy() const { return on_worker_; }
+  // Whether a slow change is under way, which Read would wait for.
+  bool busy() const { return busy_; }
+  // Calls `job`, which must not block, once that change is done.
+  void WhenNotBusy(Job job);
 
   void Apply(Change change);
 
@@ -70,11 +69,7 @@ class Object : public std::enable_shared_from_this<Object> {
   // The position of the last change passed to Apply. For the log's thread.
   Position last_accepted() const { return last_accepted_; }
 
-  // Keep count of the load that is on its way through the log.
-  void Expect(uint64_t load);
-  void Arrived(uint64_t load);
-  // The most bytes that the sketch can grow by with all that is expected.
-  uint64_t Growth();
+  GrowthReserve& growth() { return growth_; }
 
  private:
   // Takes the turn and returns true, or queues the job made by `make_job`.
@@ -82,10 +77,10 @@ class Object : public std::enable_shared_from_this<Object> {
   void EndTurn();
   void RunQueue();
 
-  std::unique_lock<std::shared_mutex> LockForChange();
+  void MakeSlowly(Change& change);
   void Make(Change& change, std::unique_lock<std::shared_mutex> lock);
 
-  const AnySpec spec_;
+  GrowthReserve growth_;
   WorkerPool& workers_;
   Position last_accepted_ = 0;
 
@@ -99,10 +94,8 @@ class Object : public std::enable_shared_from_this<Object> {
   std::mutex turn_mutex_;
   std::list<Job> queue_;  // A list allocates nothing while it is empty.
   bool turn_taken_ = false;
-  std::atomic<bool> on_worker_ = false;
-  Fill fill_;
-  uint64_t bytes_ = 0;
-  __uint128_t expected_load_ = 0;
+  std::atomic<bool> busy_ = true;
+  std::list<Job> waiting_while_busy_;
 };
 
 using ObjectPtr = std::shared_ptr<Object>;

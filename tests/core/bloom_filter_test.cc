@@ -122,6 +122,19 @@ TEST(BloomFilter, AMergeThatWouldOverfillSaysWhatCapacityWorks) {
       Filled({.capacity = 16'000}, a).Merge(Filled({.capacity = 16'000}, b)));
 }
 
+TEST(BloomFilter, ManySmallMergesCannotOverfillIt) {
+  const BloomSpec spec{.capacity = 10'000};
+  BloomFilter filter = Filled(spec, Keys::Urls(0, 10'000));
+  int merged = 0;
+  for (uint64_t i = 0; i < 100; ++i) {
+    merged += filter.Merge(Filled(spec, Keys::Urls(10'000 + 50 * i, 50))).ok();
+    filter = AnySketch::Import(AnySketch(filter).Export())->As<BloomFilter>();
+  }
+  EXPECT_LE(merged, 5);
+  EXPECT_LE(filter.stats().error, spec.error);
+  EXPECT_NEAR(MeasuredError(filter, 5) / filter.stats().error, 1, 0.2);
+}
+
 TEST(BloomFilter, OverlapDoesNotCountAgainstAMerge) {
   for (uint64_t seed = 0; seed < 50; ++seed) {
     const Keys keys = Keys::Random(seed, 1'000);

@@ -167,6 +167,33 @@ TEST_F(Api, OnlyWritesThatWouldPassTheMemoryLimitAreRefused) {
   EXPECT_EQ(Status().memory_bytes(), 0U);
 }
 
+TEST_F(Api, AddsUnderWayShareOneReservation) {
+  std::string creating;
+  std::string near_widening;
+  for (int i = 0; i < 50; ++i) {
+    creating +=
+        "operations { add { name: 'b' create { bloom { capacity: 10000000 } } "
+        "} }";
+    near_widening += "operations { add { name: 'c' items { texts: 'b' } } }";
+  }
+  ASSERT_OK(Add(
+      "name: 'c' create { countmin {} } items { texts: 'a' } weights: 65535"));
+  const v1::BatchResponse response = Batch(creating + near_widening).value();
+  for (const v1::OperationResult& result : response.results()) {
+    EXPECT_EQ(result.failure().message(), "");
+  }
+}
+
+TEST_F(Api, ARetriedMergeGetsItsReplyAfterItsSourceIsGone) {
+  Fill("a", "hll {}", "'x'");
+  const std::string merge =
+      "destination: 'b' sources: 'a' skip_missing: true "
+      "request_id { client: 'c' sequence: 1 }";
+  const std::string original = Merge(merge)->DebugString();
+  ASSERT_OK(client_.Delete("a"));
+  EXPECT_EQ(Merge(merge).value().DebugString(), original);
+}
+
 TEST_F(Api, AQueryOnSeveralSketchesIsAnsweredOnTheirUnion) {
   Fill("day:1", "hll {}", "'a', 'b'");
   Fill("day:2", "hll {}", "'b', 'c'");
@@ -181,6 +208,13 @@ TEST_F(Api, AQueryOnSeveralSketchesIsAnsweredOnTheirUnion) {
   EXPECT_TRUE(Fails(Query("prefix: 'day' distinct {}"),
                     Code::kFailedPrecondition,
                     "\"day:1\" and \"days\": ignore_case differs"));
+
+  EXPECT_THAT(Query("names: 'none' skip_missing: true "
+                    "contains { hashed { hashes: 1 ignore_case: true } }")
+                  .value()
+                  .contains()
+                  .present(),
+              ElementsAre(false));
 
   Fill("c1", "countmin {}", "'a'");
   Fill("c2", "countmin {}", "'a', 'a'");

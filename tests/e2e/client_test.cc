@@ -52,6 +52,11 @@ TEST_F(ClientTest, AHandleNeverFeedsASketchThatItDoesNotFit) {
   EXPECT_TRUE(Fails(hll.Add("a"), Code::kNotFound));
   ASSERT_OK(client_.Create("h", HllSpec{.ignore_case = true}));
   EXPECT_TRUE(Fails(hll.Add("A"), Code::kFailedPrecondition, "open it again"));
+  ASSERT_OK(client_.Delete("h"));
+  ASSERT_OK(client_.Create("h", CountMinSpec()));
+  EXPECT_TRUE(
+      Fails(hll.Add("a"), Code::kFailedPrecondition, "of kind countmin"));
+  EXPECT_EQ(client_.Get("h")->items_added(), 0U);
 }
 
 TEST_F(ClientTest, AFailedLargeAddSaysHowMuchWasApplied) {

@@ -218,6 +218,30 @@ TEST(Partition, SlowWorkOnOneSketchHoldsUpOnlyItsOwnWrites) {
   EXPECT_EQ(store.Find("slow")->Read()->stats().items, 10U);
 }
 
+TEST(Partition, AFailureWhileSavingASketchIsNotLost) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
+  EXPECT_THROW(store.Find("a")->WhileUnchanged(
+                   [](const AnySketch&, Position) { throw std::bad_alloc(); }),
+               std::bad_alloc);
+}
+
+TEST(Partition, AReaderCanWaitForASlowChangeWithoutAThread) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
+  const ObjectPtr object = store.Find("a");
+  std::promise<uint64_t> items;
+  {
+    const Object::View long_read = object->Read();
+    store.Send("a", AddToBloom(2, 5));
+    while (!object->busy()) std::this_thread::yield();
+    object->WhenNotBusy(
+        [&] { items.set_value(object->Read()->stats().items); });
+    EXPECT_OK(store.Run("other", AddToBloom(3, 5)).status);
+  }
+  EXPECT_EQ(items.get_future().get(), 10U);
+}
+
 TEST(Partition, ReadersOfOneSketchRunInParallel) {
   Store store;
   ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);

@@ -166,15 +166,21 @@ TEST(LocalLog, DamageBeforeTheLastFrameStopsWithTheFileAndOffset) {
   }
 }
 
-TEST(LocalLog, OnlyTheLastSegmentMayBeTorn) {
+TEST(LocalLog, OnlyTheLastSegmentMayLoseARecord) {
   Contents contents = LogOf({"a", "b", "c"}, 80);
-  contents[kFirstSegment].pop_back();
+  std::string& bytes = contents[kFirstSegment];
+  bytes.pop_back();  // Only the mark that ends it.
+  EXPECT_THAT(Replay(contents).value(), ElementsAre("a", "b", "c"));
+  bytes.resize(bytes.size() - 30);
   EXPECT_TRUE(Fails(Replay(contents), Code::kDataLoss, "cut short"));
 }
 
 TEST(LocalLog, AMissingSegmentIsNoticed) {
   Contents contents = LogOf({"a", "b", "c", "d", "e"}, 80);
   EXPECT_TRUE(Fails(Replay(contents, 8), Code::kDataLoss, "ends at record 5"));
+  Contents without_last = contents;
+  without_last.erase("data/00000000000000000005.log");
+  EXPECT_TRUE(Fails(Replay(without_last), Code::kDataLoss, "5.log is missing"));
   contents.erase("data/00000000000000000003.log");
   EXPECT_TRUE(Fails(Replay(contents), Code::kDataLoss, "gap"));
   contents.erase(kFirstSegment);

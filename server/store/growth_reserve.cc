@@ -1,0 +1,49 @@
+#include "server/store/growth_reserve.h"
+
+#include <algorithm>
+
+#include "core/sketch/any_sketch.h"
+
+namespace sketchd {
+
+uint64_t GrowthReserve::bytes() const {
+  const std::lock_guard lock(mutex_);
+  return memory_.bytes();
+}
+
+absl::Status GrowthReserve::Expect(uint64_t load) {
+  const std::lock_guard lock(mutex_);
+  expected_load_ += load;
+  const uint64_t held = memory_.bytes();
+  const absl::Status status = memory_.Grow(std::max(Needed(), held) - held);
+  if (status.ok()) {
+    ++writes_;
+  } else {
+    expected_load_ -= load;
+  }
+  return status;
+}
+
+void GrowthReserve::Arrived(uint64_t load) {
+  const std::lock_guard lock(mutex_);
+  expected_load_ -= load;
+  --writes_;
+  if (memory_.bytes() == 0) return;
+  memory_.Set(writes_ == 0 ? 0 : std::min(Needed(), memory_.bytes()));
+}
+
+void GrowthReserve::Update(Fill fill, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  fill_ = fill;
+  sketch_bytes_ = bytes;
+}
+
+uint64_t GrowthReserve::Needed() const {
+  const auto load = static_cast<uint64_t>(std::min<__uint128_t>(
+      fill_.value_or(Fill()).load + expected_load_, UINT64_MAX));
+  if (!fill_) return BytesAt(spec_, load) + kSketchOverheadBytes;
+  if (load <= fill_->limit) return 0;
+  return std::max(BytesAt(spec_, load), sketch_bytes_) - sketch_bytes_;
+}
+
+}  // namespace sketchd
