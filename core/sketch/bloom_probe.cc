@@ -4,7 +4,6 @@
 #include <array>
 #include <boost/mp11/algorithm.hpp>
 #include <functional>
-#include <numeric>
 #include <type_traits>
 #include <utility>
 
@@ -134,6 +133,17 @@ HWY_INLINE bool IsZero(Vector vector) {
   }
 }
 
+HWY_INLINE size_t CountClear(std::span<const uint8_t> flags) {
+  const hn::ScalableTag<uint8_t> tag;
+  size_t clear = 0;
+  size_t i = 0;
+  for (; i + hn::Lanes(tag) <= flags.size(); i += hn::Lanes(tag)) {
+    clear +=
+        hn::CountTrue(tag, hn::Eq(hn::LoadU(tag, &flags[i]), hn::Zero(tag)));
+  }
+  return clear + std::ranges::count(flags.subspan(i), 0);
+}
+
 template <size_t kRounds>
 [[gnu::flatten]] void InsertInRounds(Stage& stage, std::span<const Hash> hashes,
                                      uint8_t* found) {
@@ -155,8 +165,7 @@ template <size_t kRounds>
         for (const auto& visit : visits) missing |= visit.Touch();
         found[i] = IsZero(missing);
       });
-  stage.load +=
-      hashes.size() - std::reduce(found, found + hashes.size(), size_t{0});
+  stage.load += CountClear({found, hashes.size()});
 }
 
 // A constant number of rounds lets the compiler unroll them.

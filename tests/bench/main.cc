@@ -12,6 +12,7 @@ ABSL_FLAG(std::string, redis, "", "HOST:PORT of a Redis with RedisBloom");
 ABSL_FLAG(uint64_t, keys, 10'000'000, "Keys to add, and the filters' capacity");
 ABSL_FLAG(bool, short_keys, false, "Use decimal numbers, not 33-byte URLs");
 ABSL_FLAG(uint64_t, in_flight, 8, "Calls under way at once, on both sides");
+ABSL_FLAG(bool, network, true, "Also run the jobs through the client");
 ABSL_FLAG(int, rounds, 5, "Runs of each job; the median is shown");
 
 namespace sketchd::bench {
@@ -33,6 +34,7 @@ void Run() {
     RunInProcess(workload, in_process);
   in_process.Print(fmt::format("In process, {} keys a call", kItemsPerCall));
 
+  if (!absl::GetFlag(FLAGS_network)) return;
   Contest over_network;
   for (int round = 0; round < rounds; ++round) {
     RunOverNetwork(workload, over_network);
