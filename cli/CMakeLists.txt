@@ -6,6 +6,7 @@ sketchd_library(cli
     item_source.cc
     line_reader.cc
     output.cc
+    ranking_commands.cc
     sketch_commands.cc
     whole_file.cc
     words.cc

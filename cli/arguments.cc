@@ -53,6 +53,7 @@ class Parser {
     app_.add_flag("--json", json_, "Print each reply as a line of JSON");
     AddCreate();
     AddItemCommands();
+    AddRankingCommands();
     AddSketchCommands();
     AddServerCommands();
   }
@@ -90,7 +91,9 @@ class Parser {
     const std::string kind(S::kName);
     CLI::App& app =
         AddNamed(create, Create, kind, help, "create " + kind + " " + example);
-    app.add_flag("--ignore-case", spec.ignore_case, "Treat Whale as whale");
+    if constexpr (requires { spec.ignore_case; }) {
+      app.add_flag("--ignore-case", spec.ignore_case, "Treat Whale as whale");
+    }
     app.parse_complete_callback([this, &spec] { args_.spec = spec; });
     return app;
   }
@@ -143,6 +146,14 @@ class Parser {
                          "visitors --error 0.02")
         .add_option("--error", hll_.error, "The relative standard error")
         ->capture_default_str();
+    AddParsed(AddKind<TopK>(create, topk_, "Which items were added most?",
+                            "trending -k 100"),
+              "-k", "N", ParseCount, topk_.k,
+              "The most rows to ask for; by default 100");
+    AddParsed(AddKind<TDigest>(create, tdigest_,
+                               "What value is at this quantile?", "latency"),
+              "--compression", "N", ParseCount, tdigest_.compression,
+              "Size and accuracy grow with it; by default 200");
   }
 
   CLI::App& AddWithItems(Command* command, const std::string& name,
@@ -189,6 +200,20 @@ class Parser {
     distinct.add_option("--prefix", args_.prefix,
                         "Also all that start with this");
     AddSkipMissing(distinct);
+  }
+
+  void AddRankingCommands() {
+    AddParsed(AddNamed(app_, Top, "top", "List the heaviest items",
+                       "top trending -k 5"),
+              "-k", "N", ParseCount, args_.rows, "How many; by default 10");
+    AddNamed(app_, Quantile, "quantile", "Find the values at quantiles",
+             "quantile latency 0.5 0.99")
+        .add_option("Q", args_.names, "Fractions from 0 to 1")
+        ->required();
+    AddNamed(app_, Rank, "rank", "Find the fraction at or below values",
+             "rank latency 250")
+        .add_option("VALUE", args_.names, "Numbers")
+        ->required();
   }
 
   void AddSketchCommands() {
@@ -243,6 +268,8 @@ class Parser {
   BloomSpec bloom_;
   CountMinSpec countmin_;
   HllSpec hll_;
+  TopKSpec topk_;
+  TDigestSpec tdigest_;
   uint64_t total_ = 0;
   uint64_t overcount_ = 0;
 };

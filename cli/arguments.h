@@ -23,12 +23,13 @@ struct Arguments {
 
   std::string name;
   std::string new_name;
-  std::vector<std::string> names;
+  std::vector<std::string> names;  // Or the numbers to ask about.
   std::string prefix;
   std::string path;
   AnySpec spec;
   ItemSource items;
   std::optional<uint64_t> weight;
+  uint64_t rows = 10;
   bool replace = false;
   bool skip_missing = false;
 };

@@ -10,6 +10,9 @@ namespace sketchd::cli {
 // item_commands.cc
 Command Add, Contains, Count, Distinct;
 
+// ranking_commands.cc
+Command Top, Quantile, Rank;
+
 // sketch_commands.cc
 Command Create, Info, List, Rename, Delete, Merge, Export, Import, Snapshot,
     Status;

@@ -23,7 +23,7 @@ class ItemBatch {
 
   // Small enough that the client sends it as one call, so it is applied whole.
   bool full() const {
-    return lengths_.size() >= 16'384 || bytes_.size() >= 1 << 20;
+    return lengths_.size() >= 8'192 || bytes_.size() >= 1 << 20;
   }
   bool empty() const { return lengths_.empty(); }
 
@@ -43,8 +43,10 @@ class ItemBatch {
 };
 
 // Reads items and has `send` send them in batches, one under way while the next
-// is read. `receive` gets each batch with its response, in order.
-absl::Status Stream(const ItemSource& source, auto send, auto receive) {
+// is read. `receive` gets each batch with its response, in order. `check`, if
+// set, can refuse an item while its line is known.
+absl::Status Stream(const ItemSource& source, const Consumer& check, auto send,
+                    auto receive) {
   using Reply = client::Handle::Reply;
   ItemBatch filling;
   ItemBatch sent;
@@ -66,6 +68,7 @@ absl::Status Stream(const ItemSource& source, auto send, auto receive) {
   };
 
   const absl::Status read = ReadItems(source, [&](std::string_view item) {
+    if (check) SKETCHD_RETURN_IF_ERROR(check(item));
     filling.Add(item);
     if (filling.full()) flush();
     return failure;
@@ -85,7 +88,7 @@ absl::Status AskAboutItems(const client::Client& client, const Arguments& args,
                            client.Open<client::Handle>(args.name));
   std::string last_note;
   SKETCHD_RETURN_IF_ERROR(Stream(
-      args.items,
+      args.items, nullptr,
       [&](Items items, auto done) {
         sketch.SendQuery(items, question, std::move(done));
       },
@@ -105,19 +108,42 @@ absl::Status AskAboutItems(const client::Client& client, const Arguments& args,
   return absl::OkStatus();
 }
 
+Consumer CheckFor(const AnySpec& spec) {
+  if (std::holds_alternative<TopKSpec>(spec)) return TopK::CheckItem;
+  if (!std::holds_alternative<TDigestSpec>(spec)) return nullptr;
+  return [](std::string_view item) { return ParseNumber(item).status(); };
+}
+
+// The items must have passed their check.
+std::vector<double> NumbersIn(Items items) {
+  std::vector<double> numbers;
+  numbers.reserve(items.size());
+  for (const std::string_view item : items)
+    numbers.push_back(*ParseNumber(item));
+  return numbers;
+}
+
 }  // namespace
 
 absl::Status Add(const client::Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(const auto sketch,
                            client.Open<client::Handle>(args.name));
+  if (args.items.words && std::holds_alternative<TDigestSpec>(sketch.spec())) {
+    return InvalidArgument(
+        "--words would drop the numbers' signs; give one a line");
+  }
   uint64_t added = 0;
   std::optional<uint64_t> fresh;
   const absl::Status status = Stream(
-      args.items,
+      args.items, CheckFor(sketch.spec()),
       [&](Items items, auto done) {
         const std::vector<uint64_t> weights(args.weight ? items.size() : 0,
                                             args.weight.value_or(1));
-        sketch.SendAdd(items, weights, std::move(done));
+        if (std::holds_alternative<TDigestSpec>(sketch.spec())) {
+          sketch.SendAdd(NumbersIn(items), weights, std::move(done));
+        } else {
+          sketch.SendAdd(items, weights, std::move(done));
+        }
       },
       [&](Items items, const v1::OperationResult& result) {
         const v1::AddResponse& response = result.add();
@@ -184,12 +210,8 @@ absl::Status Distinct(const client::Client& client, const Arguments& args) {
   request.mutable_distinct();
   SKETCHD_ASSIGN_OR_RETURN(const auto response,
                            client.Call<v1::QueryResponse>(request));
-  if (args.audience == Audience::kJson) {
-    PrintJson(response);
-    return absl::OkStatus();
-  }
   const v1::DistinctAnswer& distinct = response.distinct();
-  Print(fmt::format("{}\n", distinct.estimate()));
+  PrintReply(args.audience, response, {{std::to_string(distinct.estimate())}});
   PrintNote(args.audience,
             fmt::format("between {} and {}, with confidence 0.95",
                         FormatCount(distinct.lower()),

@@ -29,8 +29,9 @@ void PrintJson(const google::protobuf::Message& reply) {
   Print(json + "\n");
 }
 
-void PrintTable(Audience audience, const Row& header,
-                const std::vector<Row>& rows) {
+void PrintReply(Audience audience, const google::protobuf::Message& reply,
+                const std::vector<Row>& rows, const Row& header) {
+  if (audience == Audience::kJson) return PrintJson(reply);
   if (audience != Audience::kTerminal) {
     for (const Row& row : rows)
       Print(fmt::format("{}\n", fmt::join(row, "\t")));

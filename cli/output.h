@@ -22,11 +22,11 @@ Audience DetectAudience(bool json);
 void Print(std::string_view text);
 void PrintJson(const google::protobuf::Message& reply);
 
-// Tab-separated, or aligned under `header` on a terminal. Cells must already be
-// printable.
+// The reply as JSON, or the rows: tab-separated, or aligned under `header` on a
+// terminal. Cells must already be printable.
 using Row = std::vector<std::string>;
-void PrintTable(Audience audience, const Row& header,
-                const std::vector<Row>& rows);
+void PrintReply(Audience audience, const google::protobuf::Message& reply,
+                const std::vector<Row>& rows, const Row& header = {});
 
 // A remark for a person, on standard error. Only a terminal gets it.
 void PrintNote(Audience audience, const std::string& note);

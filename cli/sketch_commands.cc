@@ -35,11 +35,7 @@ std::string KindOf(const v1::SketchInfo& info) {
 
 absl::Status Show(const Arguments& args, const google::protobuf::Message& reply,
                   const std::vector<Row>& rows, const Row& header = {}) {
-  if (args.audience == Audience::kJson) {
-    PrintJson(reply);
-  } else {
-    PrintTable(args.audience, header, rows);
-  }
+  PrintReply(args.audience, reply, rows, header);
   return absl::OkStatus();
 }
 

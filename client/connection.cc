@@ -145,6 +145,11 @@ class GrpcConnection final : public Connection {
 
   void Send(v1::Operation operation, Timeout timeout,
             Callback<absl::StatusOr<v1::OperationResult>> done) override {
+    // The server would end the stream, and with it everyone else's calls.
+    if (operation.ByteSizeLong() > wire::kMaxMessageBytes - (64 << 10)) {
+      return done(
+          InvalidArgument("the items are too long for this kind of sketch"));
+    }
     const uint64_t ticket =
         operation.has_add() ? add_ids_.Stamp(*operation.mutable_add()) : 0;
     auto exchange = std::make_unique<Multiplexer::Exchange>();

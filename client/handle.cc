@@ -16,8 +16,9 @@ namespace {
 constexpr char kItemsAddedKey[] = "sketchd/items-added";
 
 // Large enough that a call's own cost vanishes, small enough to keep the
-// server's threads free for others.
-constexpr size_t kItemsPerCall = 32'768;
+// server's threads free for others, and to fit a message with the longest items
+// that a top-K takes.
+constexpr size_t kItemsPerCall = 8'192;
 
 absl::Status WithProgress(const absl::Status& failure, uint64_t added) {
   if (added == 0) return failure;
@@ -83,28 +84,47 @@ uint64_t ItemsAdded(const absl::Status& failure) {
 }
 
 void Handle::WriteItems(Items items, v1::Items& message) const {
-  std::visit(
-      [&](const auto& spec) {
-        wire::WriteHashes(items, spec.ignore_case, message);
-      },
-      spec_);
+  VisitKind(spec_, [&]<class S>(const auto& spec) {
+    if constexpr (std::constructible_from<typename S::Input, Hashes>) {
+      wire::WriteHashes(items, spec.ignore_case, message);
+    } else {
+      wire::WritePacked(items, message);
+    }
+  });
 }
 
-void Handle::SendAdd(Items items, std::span<const uint64_t> weights,
-                     Callback<Reply> done) const {
-  if (absl::Status fit = CheckWeights(weights.size(), items.size());
-      !fit.ok()) {
-    return done(std::move(fit));
+void Handle::SendAddInParts(size_t total, std::span<const uint64_t> weights,
+                            auto write, Callback<Reply> done) const {
+  if (const auto sum = TotalWeight(weights, total); !sum.ok()) {
+    return done(sum.status());
   }
   const auto fill = [&](size_t first, size_t count, v1::Operation& operation) {
     v1::AddRequest& request = *operation.mutable_add();
     request.set_name(name_);
     request.set_kind(std::string(KindName(spec_)));
-    WriteItems(items.subspan(first, count), *request.mutable_items());
+    write(first, count, request);
     if (weights.empty()) return;
     request.mutable_weights()->Add(&weights[first], &weights[first] + count);
   };
-  SendInParts(*connection_, timeout_, items.size(), fill, std::move(done));
+  SendInParts(*connection_, timeout_, total, fill, std::move(done));
+}
+
+void Handle::SendAdd(Items items, std::span<const uint64_t> weights,
+                     Callback<Reply> done) const {
+  const auto write = [&](size_t first, size_t count, v1::AddRequest& request) {
+    WriteItems(items.subspan(first, count), *request.mutable_items());
+  };
+  SendAddInParts(items.size(), weights, write, std::move(done));
+}
+
+void Handle::SendAdd(std::span<const double> values,
+                     std::span<const uint64_t> weights,
+                     Callback<Reply> done) const {
+  const auto write = [&](size_t first, size_t count, v1::AddRequest& request) {
+    const auto part = values.subspan(first, count);
+    request.mutable_values()->Add(part.begin(), part.end());
+  };
+  SendAddInParts(values.size(), weights, write, std::move(done));
 }
 
 void Handle::SendQuery(Items items, ItemQuestion question,

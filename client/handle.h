@@ -47,10 +47,10 @@ class ItemList {
 uint64_t ItemsAdded(const absl::Status& failure);
 
 // A sketch on the server, in the API's own messages; the typed handles build on
-// it. Items are hashed here, which leaves less to send. Input of any size is
-// split into calls that go one after another, and their responses are joined.
-// Arguments are needed only until a method returns. Cheap to copy, thread-safe,
-// and must not outlive its Client.
+// it. Items are hashed here if the kind allows, which leaves less to send.
+// Input of any size is split into calls that go one after another, and their
+// responses are joined. Arguments are needed only until a method returns. Cheap
+// to copy, thread-safe, and must not outlive its Client.
 class Handle {
  public:
   using Reply = absl::StatusOr<v1::OperationResult>;
@@ -64,12 +64,17 @@ class Handle {
 
   const std::string& name() const { return name_; }
 
+  const AnySpec& spec() const { return spec_; }
+
   // For each call from now on, with its retries.
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
 
   // Takes a weight for each item, or none.
   void SendAdd(Items items, std::span<const uint64_t> weights,
                Callback<Reply> done) const;
+
+  void SendAdd(std::span<const double> values,
+               std::span<const uint64_t> weights, Callback<Reply> done) const;
 
   // `question` picks the field of the request that the items go in.
   using ItemQuestion = v1::Items* (v1::QueryRequest::*)();
@@ -81,6 +86,9 @@ class Handle {
 
  private:
   void WriteItems(Items items, v1::Items& message) const;
+  // `write(first, count, request)` puts some of the `total` in a request.
+  void SendAddInParts(size_t total, std::span<const uint64_t> weights,
+                      auto write, Callback<Reply> done) const;
 
   Connection* connection_;
   std::string name_;

@@ -66,18 +66,19 @@ void BloomFilter::ContainsMany(
             ReadingAnswer<sketchd::BloomFilter>(std::move(done)));
 }
 
-absl::Status CountMin::Add(std::string_view item, uint64_t weight) const {
+absl::Status WeightedHandle::Add(std::string_view item, uint64_t weight) const {
   return AddMany({item}, {&weight, 1});
 }
 
-absl::Status CountMin::AddMany(const ItemList& items,
-                               std::span<const uint64_t> weights) const {
+absl::Status WeightedHandle::AddMany(const ItemList& items,
+                                     std::span<const uint64_t> weights) const {
   return Await<absl::Status>(
       [&](auto done) { AddMany(items, weights, std::move(done)); });
 }
 
-void CountMin::AddMany(const ItemList& items, std::span<const uint64_t> weights,
-                       Callback<absl::Status> done) const {
+void WeightedHandle::AddMany(const ItemList& items,
+                             std::span<const uint64_t> weights,
+                             Callback<absl::Status> done) const {
   SendAdd(items.view(), weights, ReadingStatus(std::move(done)));
 }
 
@@ -121,6 +122,58 @@ void HyperLogLog::Distinct(Callback<absl::StatusOr<DistinctCount>> done) const {
   request.mutable_distinct();
   SendQuery(std::move(request),
             ReadingAnswer<sketchd::HyperLogLog>(std::move(done)));
+}
+
+absl::StatusOr<Ranking> TopK::Top(uint64_t rows) const {
+  return Await<absl::StatusOr<Ranking>>(
+      [&](auto done) { Top(rows, std::move(done)); });
+}
+
+void TopK::Top(uint64_t rows, Callback<absl::StatusOr<Ranking>> done) const {
+  v1::QueryRequest request;
+  request.mutable_top()->set_k(rows);
+  SendQuery(std::move(request), ReadingAnswer<sketchd::TopK>(std::move(done)));
+}
+
+absl::Status TDigest::Add(double value, uint64_t weight) const {
+  return AddMany({&value, 1}, {&weight, 1});
+}
+
+absl::Status TDigest::AddMany(std::span<const double> values,
+                              std::span<const uint64_t> weights) const {
+  return Await<absl::Status>(
+      [&](auto done) { AddMany(values, weights, std::move(done)); });
+}
+
+void TDigest::AddMany(std::span<const double> values,
+                      std::span<const uint64_t> weights,
+                      Callback<absl::Status> done) const {
+  SendAdd(values, weights, ReadingStatus(std::move(done)));
+}
+
+absl::StatusOr<double> TDigest::Quantile(double fraction) const {
+  SKETCHD_ASSIGN_OR_RETURN(const Distribution answer,
+                           Describe({.quantiles = {fraction}}));
+  if (answer.total_weight == 0)
+    return FailedPrecondition("{:?} is empty", name());
+  return answer.quantiles.at(0);
+}
+
+absl::StatusOr<Distribution> TDigest::Describe(
+    const DistributionQuestion& question) const {
+  return Await<absl::StatusOr<Distribution>>(
+      [&](auto done) { Describe(question, std::move(done)); });
+}
+
+void TDigest::Describe(const DistributionQuestion& question,
+                       Callback<absl::StatusOr<Distribution>> done) const {
+  v1::QueryRequest request;
+  v1::DistributionQuestion& asked = *request.mutable_distribution();
+  asked.mutable_quantiles()->Add(question.quantiles.begin(),
+                                 question.quantiles.end());
+  asked.mutable_ranks()->Add(question.ranks.begin(), question.ranks.end());
+  SendQuery(std::move(request),
+            ReadingAnswer<sketchd::TDigest>(std::move(done)));
 }
 
 }  // namespace sketchd::client

@@ -30,9 +30,9 @@ class BloomFilter : public Handle {
                     Callback<absl::StatusOr<Membership>> done) const;
 };
 
-class CountMin : public Handle {
+// What the kinds that count items share.
+class WeightedHandle : public Handle {
  public:
-  using Spec = CountMinSpec;
   using Handle::Handle;
 
   // A weight for each item, or none for all 1.
@@ -41,6 +41,12 @@ class CountMin : public Handle {
                        std::span<const uint64_t> weights = {}) const;
   void AddMany(const ItemList& items, std::span<const uint64_t> weights,
                Callback<absl::Status> done) const;
+};
+
+class CountMin : public WeightedHandle {
+ public:
+  using Spec = CountMinSpec;
+  using WeightedHandle::WeightedHandle;
 
   absl::StatusOr<uint64_t> Count(std::string_view item) const;
   absl::StatusOr<Counts> CountMany(const ItemList& items) const;
@@ -59,6 +65,37 @@ class HyperLogLog : public Handle {
 
   absl::StatusOr<DistinctCount> Distinct() const;
   void Distinct(Callback<absl::StatusOr<DistinctCount>> done) const;
+};
+
+class TopK : public WeightedHandle {
+ public:
+  using Spec = TopKSpec;
+  using WeightedHandle::WeightedHandle;
+
+  // At most the spec's k rows, which is also what 0 asks for.
+  absl::StatusOr<Ranking> Top(uint64_t rows = 0) const;
+  void Top(uint64_t rows, Callback<absl::StatusOr<Ranking>> done) const;
+};
+
+class TDigest : public Handle {
+ public:
+  using Spec = TDigestSpec;
+  using Handle::Handle;
+
+  // A weight for each value, or none for all 1.
+  absl::Status Add(double value, uint64_t weight = 1) const;
+  absl::Status AddMany(std::span<const double> values,
+                       std::span<const uint64_t> weights = {}) const;
+  void AddMany(std::span<const double> values,
+               std::span<const uint64_t> weights,
+               Callback<absl::Status> done) const;
+
+  // FAILED_PRECONDITION if the digest is empty.
+  absl::StatusOr<double> Quantile(double fraction) const;
+  absl::StatusOr<Distribution> Describe(
+      const DistributionQuestion& question) const;
+  void Describe(const DistributionQuestion& question,
+                Callback<absl::StatusOr<Distribution>> done) const;
 };
 
 }  // namespace sketchd::client

@@ -23,6 +23,8 @@ sketchd_tests(core_tests
     core/count_min_test.cc
     core/hyperloglog_test.cc
     core/laws_test.cc
+    core/t_digest_test.cc
+    core/top_k_test.cc
   LIBRARIES hwy::hwy)
 # These also spend time on statistics.
 target_compile_options(core_tests PRIVATE -O1)

@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 
 namespace sketchd {
 namespace {
@@ -73,6 +74,16 @@ std::string FormatBytes(double bytes) {
     if (bytes < 1024) return fmt::format("{:.1f} {}", bytes, unit);
   }
   return fmt::format("{:.3g} EiB", bytes);
+}
+
+absl::StatusOr<double> ParseNumber(std::string_view text) {
+  double number = 0;
+  if (absl::SimpleAtod({text.data(), text.size()}, &number) &&
+      std::isfinite(number)) {
+    return number;
+  }
+  return InvalidArgument("{:?} is not a finite number like 12, -0.5 or 1e-3",
+                         text);
 }
 
 absl::StatusOr<uint64_t> ParseCount(std::string_view text) {

@@ -22,6 +22,9 @@ std::string FormatCount(uint64_t count);
 // "512 B", "23.8 MiB".
 std::string FormatBytes(double bytes);
 
+// "12", "-0.5", "+1e-3". Only a point is a decimal mark.
+absl::StatusOr<double> ParseNumber(std::string_view text);
+
 // A whole number such as "1000", "1e6", "2.5M" or "1B". K, M, B (or G) and T
 // are powers of 1,000.
 absl::StatusOr<uint64_t> ParseCount(std::string_view text);

@@ -17,11 +17,20 @@ absl::Status CheckSize(double bytes, std::string_view remedy) {
                          remedy);
 }
 
-absl::Status CheckWeights(size_t weights, size_t items) {
-  if (weights == 0 || weights == items) return absl::OkStatus();
-  return InvalidArgument(
-      "there are {} weights for {} items; give one for each, or none", weights,
-      items);
+absl::StatusOr<uint64_t> TotalWeight(std::span<const uint64_t> weights,
+                                     size_t count) {
+  if (weights.empty()) return count;
+  if (weights.size() != count) {
+    return InvalidArgument(
+        "there are {} weights for {} items; give one for each, or none",
+        weights.size(), count);
+  }
+  uint64_t total = 0;
+  for (const uint64_t weight : weights) {
+    if (weight > UINT64_MAX - total) return CheckedSum(total, weight);
+    total += weight;
+  }
+  return total;
 }
 
 absl::StatusOr<uint64_t> CheckedSum(uint64_t a, uint64_t b) {

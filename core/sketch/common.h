@@ -3,6 +3,7 @@
 #ifndef SKETCHD_CORE_SKETCH_COMMON_H_
 #define SKETCHD_CORE_SKETCH_COMMON_H_
 
+#include <algorithm>
 #include <boost/pfr/core.hpp>
 #include <cstdint>
 #include <span>
@@ -48,8 +49,14 @@ absl::Status CheckFraction(std::string_view field, double value);
 // INVALID_ARGUMENT if `bytes` is over kMaxSketchBytes, advising `remedy`.
 absl::Status CheckSize(double bytes, std::string_view remedy);
 
-// INVALID_ARGUMENT unless there is a weight for each item, or none.
-absl::Status CheckWeights(size_t weights, size_t items);
+// The sum of the weights of `count` items. There must be one for each, or none
+// for all 1.
+absl::StatusOr<uint64_t> TotalWeight(std::span<const uint64_t> weights,
+                                     size_t count);
+
+inline void AddSaturating(uint64_t& sum, uint64_t more) {
+  sum += std::min(more, UINT64_MAX - sum);
+}
 
 // OUT_OF_RANGE if the sum does not fit 64 bits.
 absl::StatusOr<uint64_t> CheckedSum(uint64_t a, uint64_t b);

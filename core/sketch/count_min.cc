@@ -139,15 +139,7 @@ absl::Status CountMin::CheckSameShape(const Spec& a, const Spec& b) {
 
 absl::StatusOr<uint64_t> CountMin::LoadOf(const Spec& /*spec*/,
                                           const WeightedHashes& input) {
-  if (input.weights.empty()) return input.hashes.size();
-  SKETCHD_RETURN_IF_ERROR(
-      CheckWeights(input.weights.size(), input.hashes.size()));
-  uint64_t total = 0;
-  for (const uint64_t weight : input.weights) {
-    if (weight > UINT64_MAX - total) return CheckedSum(total, weight);
-    total += weight;
-  }
-  return total;
+  return TotalWeight(input.weights, input.hashes.size());
 }
 
 uint64_t CountMin::BytesAt(const Spec& spec, uint64_t load) {
@@ -201,20 +193,17 @@ void CountMin::WidenToHold(uint64_t count) {
 // The sum of each sketch's lowest cell is at most the lowest sum of cells, so
 // this is as tight as merging them, or tighter.
 Counts CountMin::Ask(Union<CountMin> sketches, const Hashes& hashes) {
-  const auto add = [](uint64_t& sum, uint64_t more) {
-    sum += std::min(more, UINT64_MAX - sum);
-  };
   Counts counts{std::vector<uint64_t>(hashes.size())};
   for (const CountMin* sketch : sketches) {
     std::visit(
         [&](const auto& table) {
           ForEachItem(table, sketch->shape_, hashes,
                       [&](size_t i, const auto& cells) {
-                        add(counts.estimates[i], Lowest(cells));
+                        AddSaturating(counts.estimates[i], Lowest(cells));
                       });
         },
         sketch->cells_);
-    add(counts.total_weight, sketch->total_weight_);
+    AddSaturating(counts.total_weight, sketch->total_weight_);
   }
   if (!sketches.empty()) {
     counts.max_overcount = sketches[0]->MaxOvercount(counts.total_weight);

@@ -18,22 +18,22 @@ Hash HashBytes(std::string_view bytes) {
   return XXH3_64bits(bytes.data(), bytes.size());
 }
 
-Hash HashFolded(std::string_view item, std::string& folded) {
-  folded.clear();
-  icu::StringByteSink<std::string> sink(&folded);
+}  // namespace
+
+void AppendFolded(std::string_view item, std::string& out) {
+  icu::StringByteSink<std::string> sink(&out);
   UErrorCode error = U_ZERO_ERROR;
   icu::CaseMap::utf8Fold(U_FOLD_CASE_DEFAULT, item, sink, nullptr, error);
-  return HashBytes(folded);
 }
-
-}  // namespace
 
 [[gnu::flatten]] Hashes HashItems(Items items, bool ignore_case) {
   Hashes hashes(items.size());
   if (ignore_case) {
     std::string folded;
     std::ranges::transform(items, hashes.begin(), [&](std::string_view item) {
-      return HashFolded(item, folded);
+      folded.clear();
+      AppendFolded(item, folded);
+      return HashBytes(folded);
     });
   } else {
     std::ranges::transform(items, hashes.begin(), HashBytes);

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,9 @@ using Hashes = std::vector<Hash>;
 // XXH3-64 of each item. With `ignore_case`, UTF-8 text is case-folded first
 // ("Straße" and "STRASSE" are one item) and other bytes are left as they are.
 Hashes HashItems(Items items, bool ignore_case);
+
+// Appends `item` to `out`, folded as HashItems folds it.
+void AppendFolded(std::string_view item, std::string& out);
 
 // The next in a sequence of hashes whose high bits are as good as independent.
 // The multiplier is from Steele and Vigna, arXiv 2001.05304.

@@ -11,11 +11,14 @@
 #include "core/sketch/concepts.h"
 #include "core/sketch/count_min.h"
 #include "core/sketch/hyperloglog.h"
+#include "core/sketch/t_digest.h"
+#include "core/sketch/top_k.h"
 
 namespace sketchd {
 
 // A kind's place in this list is its number on disk: only ever append.
-using Kinds = boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog>;
+using Kinds =
+    boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog, TopK, TDigest>;
 
 inline constexpr size_t kKindCount = boost::mp11::mp_size<Kinds>::value;
 

@@ -6,4 +6,6 @@ sketchd_library(wire
     items.cc
     names.cc
     spec.cc
+    t_digest.cc
+    top_k.cc
   PUBLIC sketchd::core sketchd_messages)

@@ -30,7 +30,7 @@ void Kind<BloomFilter>::WriteSpec(const BloomSpec& spec, v1::Spec& message) {
 template <>
 absl::StatusOr<Hashes> Kind<BloomFilter>::ReadInput(
     const BloomSpec& spec, const v1::AddRequest& request) {
-  SKETCHD_RETURN_IF_ERROR(CheckNoWeights(BloomFilter::kName, request));
+  SKETCHD_RETURN_IF_ERROR(CheckOnlyItems(BloomFilter::kName, request));
   return ReadHashes(request.items(), spec.ignore_case);
 }
 

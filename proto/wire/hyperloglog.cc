@@ -22,7 +22,7 @@ void Kind<HyperLogLog>::WriteSpec(const HllSpec& spec, v1::Spec& message) {
 template <>
 absl::StatusOr<Hashes> Kind<HyperLogLog>::ReadInput(
     const HllSpec& spec, const v1::AddRequest& request) {
-  SKETCHD_RETURN_IF_ERROR(CheckNoWeights(HyperLogLog::kName, request));
+  SKETCHD_RETURN_IF_ERROR(CheckOnlyItems(HyperLogLog::kName, request));
   return ReadHashes(request.items(), spec.ignore_case);
 }
 

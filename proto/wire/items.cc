@@ -36,11 +36,8 @@ absl::Status CheckFormAndCount(const v1::Items& message) {
     return InvalidArgument(
         "give items as texts, values, packed or hashed, not a mix");
   }
-  const size_t count = message.texts_size() + message.values_size() +
-                       message.lengths_size() + message.hashed().hashes_size();
-  if (count <= kMaxItems) return absl::OkStatus();
-  return InvalidArgument("there are {} items and the limit is {} a request",
-                         FormatCount(count), FormatCount(kMaxItems));
+  return CheckCount(message.texts_size() + message.values_size() +
+                    message.lengths_size() + message.hashed().hashes_size());
 }
 
 absl::StatusOr<Views> ReadViews(const v1::Items& message) {
@@ -60,6 +57,27 @@ absl::StatusOr<Views> ReadViews(const v1::Items& message) {
 }
 
 }  // namespace
+
+absl::Status CheckCount(size_t count) {
+  if (count <= kMaxItems) return absl::OkStatus();
+  return InvalidArgument("there are {} items and the limit is {} a request",
+                         FormatCount(count), FormatCount(kMaxItems));
+}
+
+absl::StatusOr<Views> ReadItems(const v1::Items& message) {
+  SKETCHD_RETURN_IF_ERROR(CheckFormAndCount(message));
+  if (!message.has_hashed()) return ReadViews(message);
+  return InvalidArgument(
+      "this kind of sketch needs the items, not their hashes");
+}
+
+void WritePacked(Items items, v1::Items& message) {
+  std::string& packed = *message.mutable_packed();
+  for (const std::string_view item : items) {
+    packed += item;
+    message.add_lengths(static_cast<uint32_t>(item.size()));
+  }
+}
 
 absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case) {
   SKETCHD_RETURN_IF_ERROR(CheckFormAndCount(message));

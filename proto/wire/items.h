@@ -1,18 +1,28 @@
 #ifndef SKETCHD_PROTO_WIRE_ITEMS_H_
 #define SKETCHD_PROTO_WIRE_ITEMS_H_
 
+#include <string_view>
+#include <vector>
+
 #include "core/base/status.h"
 #include "core/sketch/hash.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd::wire {
 
-// From whichever form the message has, checked against the limits.
+// INVALID_ARGUMENT if a request has too many items or values.
+absl::Status CheckCount(size_t count);
+
+// Both take whichever form the message has, and check it against the limits.
+// The views point into the message.
+absl::StatusOr<std::vector<std::string_view>> ReadItems(
+    const v1::Items& message);
 absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case);
 
 // Whether the query has hashes of case-folded items.
 bool HashedIgnoringCase(const v1::QueryRequest& request);
 
+void WritePacked(Items items, v1::Items& message);
 void WriteHashes(Items items, bool ignore_case, v1::Items& message);
 
 }  // namespace sketchd::wire

@@ -2,6 +2,7 @@
 #define SKETCHD_PROTO_WIRE_KIND_H_
 
 #include <optional>
+#include <span>
 
 #include "core/sketch/concepts.h"
 #include "sketchd/v1/sketch_service.pb.h"
@@ -34,10 +35,22 @@ struct Kind {
   static typename S::Answer ReadAnswer(const v1::QueryResponse& response);
 };
 
+inline std::span<const uint64_t> WeightsOf(const v1::AddRequest& request) {
+  return {request.weights().data(),
+          static_cast<size_t>(request.weights_size())};
+}
+
+// For kinds that take items.
+inline absl::Status CheckNoValues(std::string_view kind,
+                                  const v1::AddRequest& request) {
+  if (request.values().empty()) return absl::OkStatus();
+  return InvalidArgument("a sketch of kind {} takes items, not `values`", kind);
+}
+
 // For kinds that count an item once however often it comes.
-inline absl::Status CheckNoWeights(std::string_view kind,
+inline absl::Status CheckOnlyItems(std::string_view kind,
                                    const v1::AddRequest& request) {
-  if (request.weights().empty()) return absl::OkStatus();
+  if (request.weights().empty()) return CheckNoValues(kind, request);
   return InvalidArgument("a sketch of kind {} takes no weights", kind);
 }
 

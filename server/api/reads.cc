@@ -61,7 +61,11 @@ AnySpec SpecToAsk(const std::vector<NamedObject>& selected,
   std::optional<AnySpec> spec;
   ForEachKind([&]<class S>() {
     if (!spec && wire::Kind<S>::Answers(request.question_case())) {
-      spec = typename S::Spec{.ignore_case = wire::HashedIgnoringCase(request)};
+      typename S::Spec typed;
+      if constexpr (requires { typed.ignore_case; }) {
+        typed.ignore_case = wire::HashedIgnoringCase(request);
+      }
+      spec = typed;
     }
   });
   return spec.value();

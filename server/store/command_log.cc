@@ -9,9 +9,9 @@ namespace sketchd {
 namespace {
 
 constexpr size_t kPieceBytes = Log::kMaxRecordBytes - 1024;
-// Enough for any add, so that adds keep their order. The rest of a merge or an
-// import follows piece by piece, which lets other writes pass.
-constexpr int kPiecesInFlight = 20;
+// Of a merge or an import. The rest follows piece by piece, which lets other
+// writes pass. An add goes at once, so that adds keep their order.
+constexpr size_t kPiecesInFlight = 8;
 
 absl::Status WritesRefused(const absl::Status& cause) {
   return FailedPrecondition(
@@ -27,10 +27,13 @@ CommandLog::CommandLog(Log& log)
 
 void CommandLog::Submit(const Command& command, OnOutcome done) {
   Outgoing outgoing{Encode(command), 0, std::move(done)};
+  const size_t pieces = std::holds_alternative<action::Add>(command.action)
+                            ? outgoing.bytes.size() / kPieceBytes + 1
+                            : kPiecesInFlight;
   std::unique_lock lock(mutex_);
   const uint64_t serial = ++last_serial_;
   absl::Status status = failure_;
-  for (int i = 0; i < kPiecesInFlight && status.ok(); ++i) {
+  for (size_t i = 0; i < pieces && status.ok(); ++i) {
     status = SendPiece(serial, outgoing);
   }
   if (status.ok()) {

@@ -20,9 +20,15 @@ inline constexpr size_t kItemsPerCall = 1'000;
 inline constexpr char kOurs[] = "sketchd";
 
 struct Workload {
+  // The values that stand in for some of `present`.
+  std::span<const double> ValuesFor(Items some) const {
+    return std::span(values).subspan(some.data() - present.data(), some.size());
+  }
+
   Items present;  // To add.
   Items absent;   // As many, never added.
   size_t in_flight = 0;
+  std::vector<double> values;
 };
 
 inline void ForEachCall(Items items, const std::function<void(Items)>& call) {

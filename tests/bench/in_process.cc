@@ -55,6 +55,12 @@ void RunInProcess(const Workload& workload, Contest& contest) {
   time("Count-Min query", [&](Items items) { counts.Count(items); });
   HyperLogLog hll = HyperLogLog::Create({}).value();
   time("HyperLogLog add", [&](Items items) { hll.Add(items).IgnoreError(); });
+  TopK top = TopK::Create({}).value();
+  time("Top-K add", [&](Items items) { top.Add(items).IgnoreError(); });
+  TDigest digest = TDigest::Create({}).value();
+  time("t-digest add", [&](Items items) {
+    digest.Add(workload.ValuesFor(items)).IgnoreError();
+  });
   time("XXH3 alone", [&](Items items) { HashItems(items, false); });
 }
 

@@ -1,6 +1,7 @@
 // Times sketchd beside its peers in one run (docs/performance.md).
 
 #include <cstdint>
+#include <random>
 #include <string>
 
 #include "absl/flags/flag.h"
@@ -23,8 +24,12 @@ void Run() {
   const Keys keys = absl::GetFlag(FLAGS_short_keys)
                         ? Keys::Sequential(0, 2 * count)
                         : Keys::Urls(0, 2 * count);
-  const Workload workload{keys.items().first(count), keys.items().last(count),
-                          absl::GetFlag(FLAGS_in_flight)};
+  Workload workload{keys.items().first(count), keys.items().last(count),
+                    absl::GetFlag(FLAGS_in_flight)};
+  std::mt19937_64 random;
+  std::lognormal_distribution<> latency;
+  std::generate_n(std::back_inserter(workload.values), count,
+                  [&] { return latency(random); });
   const std::string redis = absl::GetFlag(FLAGS_redis);
   const int rounds = absl::GetFlag(FLAGS_rounds);
 

@@ -76,6 +76,17 @@ void RunOverNetwork(const Workload& workload, Contest& contest) {
   const auto hll = client.Create<client::HyperLogLog>("hll", {}).value();
   time("HyperLogLog add", workload.present, absl::Status(),
        [&](Items items, auto done) { hll.AddMany(items, std::move(done)); });
+
+  const auto top = client.Create<client::TopK>("top", {}).value();
+  time(
+      "Top-K add", workload.present, absl::Status(),
+      [&](Items items, auto done) { top.AddMany(items, {}, std::move(done)); });
+
+  const auto digest = client.Create<client::TDigest>("digest", {}).value();
+  time("t-digest add", workload.present, absl::Status(),
+       [&](Items items, auto done) {
+         digest.AddMany(workload.ValuesFor(items), {}, std::move(done));
+       });
 }
 
 }  // namespace sketchd::bench

@@ -110,6 +110,18 @@ void RunRedis(const std::string& address, const Workload& workload,
 
   time("HyperLogLog add", "PFADD", workload.present);
   redis.Run({"DEL", key});
+
+  redis.Run({"TOPK.RESERVE", key, "100", "2000", "7", "0.925"});
+  time("Top-K add", "TOPK.ADD", workload.present);
+  redis.Run({"DEL", key});
+
+  std::vector<std::string> numbers;
+  numbers.reserve(count);
+  for (const double value : workload.values)
+    numbers.push_back(fmt::format("{:.8g}", value));
+  redis.Run({"TDIGEST.CREATE", key});
+  time("t-digest add", "TDIGEST.ADD", Words(numbers.begin(), numbers.end()));
+  redis.Run({"DEL", key});
 }
 
 }  // namespace sketchd::bench

@@ -17,6 +17,7 @@ namespace {
 
 // How the laws drive one kind.
 //   kSpec: holds 100,000 items. kSmall: changes form within 1,000 items.
+//   kFiner: another shape than kSpec.
 //   kExactMerge: merging gives the very answers that adding both streams does.
 //   Answers: what the sketch says about these items.
 //   ExpectWithinBound: checks its stated error, given all that it was fed.
@@ -26,6 +27,7 @@ struct Subject;
 template <>
 struct Subject<BloomFilter> {
   static constexpr BloomSpec kSpec{.capacity = 100'000, .error = 0.01};
+  static constexpr BloomSpec kFiner{.capacity = 100'000, .error = 1e-3};
   static constexpr BloomSpec kSmall{.capacity = 200, .error = 0.01};
   static constexpr bool kExactMerge = true;
 
@@ -47,6 +49,7 @@ struct Subject<BloomFilter> {
 template <>
 struct Subject<CountMin> {
   static constexpr CountMinSpec kSpec{.error = 1e-3};
+  static constexpr CountMinSpec kFiner{.error = 1e-4};
   static constexpr CountMinSpec kSmall{.error = 0.05};
   static constexpr bool kExactMerge = false;
 
@@ -70,6 +73,7 @@ struct Subject<CountMin> {
 template <>
 struct Subject<HyperLogLog> {
   static constexpr HllSpec kSpec{};
+  static constexpr HllSpec kFiner{.error = 0.005};
   static constexpr HllSpec kSmall{};
   static constexpr bool kExactMerge = true;
 
@@ -85,12 +89,82 @@ struct Subject<HyperLogLog> {
   }
 };
 
+template <>
+struct Subject<TopK> {
+  static constexpr TopKSpec kSpec{.k = 50};
+  static constexpr TopKSpec kSmall{.k = 1};
+  static constexpr TopKSpec kFiner{.k = 60};
+  static constexpr bool kExactMerge = false;
+
+  static std::vector<Ranking::Row> Answers(const TopK& sketch,
+                                           Items /*items*/) {
+    return sketch.Top(UINT64_MAX).rows;
+  }
+
+  static void ExpectWithinBound(const TopK& sketch, Items added) {
+    std::unordered_map<std::string_view, uint64_t> truth;
+    for (const std::string_view item : added) ++truth[item];
+    EXPECT_LE(sketch.stats().error, added.size() / 1'000.0);
+    const Ranking ranking = sketch.Top(50);
+    for (const Ranking::Row& row : ranking.rows) {
+      EXPECT_LE(row.lower, truth.at(row.item));
+      EXPECT_GE(row.upper, truth.at(row.item));
+      EXPECT_LE(row.upper - row.lower, sketch.stats().error);
+      truth.erase(row.item);
+    }
+    for (const auto& [item, count] : truth)
+      ASSERT_LE(count, ranking.max_unlisted);
+  }
+};
+
+// An item stands for a value, made from its hash.
+std::vector<double> ValuesOf(Items items) {
+  std::vector<double> values;
+  for (const Hash hash : HashItems(items, false)) values.push_back(hash >> 20);
+  return values;
+}
+
+template <>
+struct Subject<TDigest> {
+  static constexpr TDigestSpec kSpec{};
+  static constexpr TDigestSpec kSmall{.compression = 20};
+  static constexpr TDigestSpec kFiner{.compression = 300};
+  static constexpr bool kExactMerge = false;
+
+  static std::vector<double> Answers(const TDigest& digest, Items items) {
+    return digest.Describe({{0, 0.5, 1}, ValuesOf(items)})->ranks;
+  }
+
+  static void ExpectWithinBound(const TDigest& digest, Items added) {
+    std::vector<double> values = ValuesOf(added);
+    std::ranges::sort(values);
+    for (double q = 0.01; q < 1 && !values.empty(); q += 0.01) {
+      const Distribution answer = digest.Describe({{q}}).value();
+      const auto [from, to] =
+          std::ranges::equal_range(values, answer.quantiles[0]);
+      const double count = values.size();
+      const double slack = answer.error + 1 / count;
+      EXPECT_LE((from - values.begin()) / count, q + slack);
+      EXPECT_GE((to - values.begin()) / count, q - slack);
+    }
+    EXPECT_EQ(digest.Describe({})->total_weight, values.size());
+  }
+};
+
+template <class S>
+absl::Status Add(S& sketch, Items items) {
+  return StatusOf(sketch.Add(items));
+}
+absl::Status Add(TDigest& digest, Items items) {
+  return digest.Add(ValuesOf(items));
+}
+
 template <Mergeable S>
 class Laws : public testing::Test {
  protected:
   static S Filled(Items items, typename S::Spec spec = Subject<S>::kSpec) {
     S sketch = S::Create(spec).value();
-    EXPECT_OK(sketch.Add(items));
+    EXPECT_OK(Add(sketch, items));
     return sketch;
   }
 
@@ -133,8 +207,8 @@ TYPED_TEST(Laws, ARoundTripThenMoreAddsEqualsATwinNeverSaved) {
   TypeParam saved = twin;
   for (size_t first = 0; first < keys.size(); first += 100) {
     saved = this->Reloaded(saved);
-    ASSERT_OK(saved.Add(keys.items().subspan(first, 100)));
-    ASSERT_OK(twin.Add(keys.items().subspan(first, 100)));
+    ASSERT_OK(Add(saved, keys.items().subspan(first, 100)));
+    ASSERT_OK(Add(twin, keys.items().subspan(first, 100)));
     ASSERT_EQ(this->Bytes(saved), this->Bytes(twin));
     ASSERT_EQ(saved.stats(), twin.stats());
   }
@@ -144,7 +218,7 @@ TYPED_TEST(Laws, HowItemsAreBatchedDoesNotMatter) {
   const Keys keys = Keys::DictionaryWords();
   const Items items = keys.items().first(5'000);
   TypeParam singly = this->Filled({}, Subject<TypeParam>::kSmall);
-  for (const std::string_view item : items) ASSERT_OK(singly.Add({{item}}));
+  for (const std::string_view item : items) ASSERT_OK(Add(singly, {{item}}));
   EXPECT_EQ(this->Bytes(singly),
             this->Bytes(this->Filled(items, Subject<TypeParam>::kSmall)));
 }
@@ -180,33 +254,47 @@ TYPED_TEST(Laws, ARefusedMergeNamesTheFieldAndChangesNothing) {
   const Keys keys = Keys::Random(4, 100);
   TypeParam sketch = this->Filled(keys);
   const std::string before = this->Bytes(sketch);
-  auto folding = Subject<TypeParam>::kSpec;
-  folding.ignore_case = true;
-  EXPECT_TRUE(Fails(sketch.Merge(this->Filled(keys, folding)),
-                    Code::kFailedPrecondition, "ignore_case differs"));
-  auto finer = Subject<TypeParam>::kSpec;
-  finer.error /= 4;
-  EXPECT_TRUE(Fails(sketch.Merge(this->Filled(keys, finer)),
-                    Code::kFailedPrecondition, "error differs"));
+  const auto expect_refused = [&](const auto& other, const std::string& field) {
+    EXPECT_TRUE(Fails(sketch.Merge(this->Filled(keys, other)),
+                      Code::kFailedPrecondition, field + " differs"));
+  };
+  const std::string difference = MessageOf(
+      CheckSameFields(Subject<TypeParam>::kSpec, Subject<TypeParam>::kFiner));
+  expect_refused(Subject<TypeParam>::kFiner,
+                 difference.substr(0, difference.find(' ')));
+  if constexpr (auto spec = Subject<TypeParam>::kSpec;
+                requires { spec.ignore_case; }) {
+    spec.ignore_case = true;
+    expect_refused(spec, "ignore_case");
+  }
   EXPECT_EQ(this->Bytes(sketch), before);
 }
 
 TYPED_TEST(Laws, CaseMattersUnlessIgnored) {
-  auto spec = Subject<TypeParam>::kSpec;
-  for (const bool ignore_case : {false, true}) {
-    spec.ignore_case = ignore_case;
-    EXPECT_EQ(this->Bytes(this->Filled({{"Whale", "ÆON"}}, spec)) ==
-                  this->Bytes(this->Filled({{"whale", "æon"}}, spec)),
-              ignore_case);
+  if constexpr (auto spec = Subject<TypeParam>::kSpec;
+                requires { spec.ignore_case; }) {
+    for (const bool ignore_case : {false, true}) {
+      spec.ignore_case = ignore_case;
+      EXPECT_EQ(this->Bytes(this->Filled({{"Whale", "ÆON"}}, spec)) ==
+                    this->Bytes(this->Filled({{"whale", "æon"}}, spec)),
+                ignore_case);
+    }
+  } else {
+    GTEST_SKIP() << "it takes numbers";
   }
 }
 
 TYPED_TEST(Laws, AnErrorOutsideZeroToOneIsRefused) {
-  auto spec = Subject<TypeParam>::kSpec;
-  for (const double error : {0.0, 1.0, -0.1, 1e-300, std::nan(""), HUGE_VAL}) {
-    spec.error = error;
-    EXPECT_TRUE(
-        Fails(TypeParam::Create(spec), Code::kInvalidArgument, "error"));
+  if constexpr (auto spec = Subject<TypeParam>::kSpec;
+                requires { spec.error; }) {
+    for (const double error :
+         {0.0, 1.0, -0.1, 1e-300, std::nan(""), HUGE_VAL}) {
+      spec.error = error;
+      EXPECT_TRUE(
+          Fails(TypeParam::Create(spec), Code::kInvalidArgument, "error"));
+    }
+  } else {
+    GTEST_SKIP() << "its spec has no error";
   }
 }
 
@@ -216,11 +304,13 @@ TYPED_TEST(Laws, MemoryStaysWithinWhatWasForeseen) {
   for (size_t first = 0; first < keys.size(); first += 50) {
     const Stats before = sketch.stats();
     const Fill fill = sketch.fill();
-    ASSERT_OK(sketch.Add(keys.items().subspan(first, 50)));
+    // A top-K's load is bytes: each key's 16, and 96 to track it.
+    const uint64_t load =
+        fill.load + 50 * (std::same_as<TypeParam, TopK> ? 112 : 1);
+    ASSERT_OK(Add(sketch, keys.items().subspan(first, 50)));
     EXPECT_LE(sketch.stats().bytes,
-              fill.load + 50 <= fill.limit
-                  ? before.bytes
-                  : TypeParam::BytesAt(sketch.spec(), fill.load + 50));
+              load <= fill.limit ? before.bytes
+                                 : TypeParam::BytesAt(sketch.spec(), load));
   }
 }
 
@@ -255,7 +345,7 @@ TYPED_TEST(Laws, ForgedBytesDoNoHarm) {
       EXPECT_EQ(sketch->Export(), forged);
       TypeParam typed = sketch->As<TypeParam>();
       typed.Merge(typed).IgnoreError();
-      EXPECT_OK(typed.Add(keys));
+      EXPECT_OK(Add(typed, keys));
       Subject<TypeParam>::Answers(typed, keys);
     }
   }

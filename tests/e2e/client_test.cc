@@ -30,6 +30,37 @@ TEST_F(ClientTest, EachHandleTakesOneItemOrMany) {
   EXPECT_EQ(hll.Distinct()->estimate, 2U);
 }
 
+TEST_F(ClientTest, TopKAndTDigestSurviveAKillAndGiveWhatTheCoreGives) {
+  const Keys keys = Keys::DictionaryWords();
+  const Items words = keys.items().first(100'000);
+  std::vector<double> values;
+  for (const Hash hash : RandomHashes(1, 100'000))
+    values.push_back(hash % 1'000'000);
+  TopK local_top = TopK::Create({.ignore_case = true}).value();
+  TDigest local_digest = TDigest::Create({}).value();
+  ASSERT_OK(local_top.Add(words));
+  ASSERT_OK(local_digest.Add(values));
+
+  const auto top =
+      client_.Create<client::TopK>("t", {.ignore_case = true}).value();
+  const auto digest = client_.Create<client::TDigest>("d", {}).value();
+  EXPECT_TRUE(Fails(digest.Quantile(0.5), Code::kFailedPrecondition, "empty"));
+  ASSERT_OK(top.AddMany(words));
+  ASSERT_OK(digest.AddMany(values));
+  EXPECT_TRUE(Fails(digest.Add(HUGE_VAL), Code::kInvalidArgument, "finite"));
+  EXPECT_TRUE(
+      Fails(top.Add(std::string(1'025, 'x')), Code::kInvalidArgument, "1,024"));
+  EXPECT_TRUE(Fails(top.Add(std::string(17 << 20, 'x')), Code::kInvalidArgument,
+                    "too long"));
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    Restart(signal);
+    EXPECT_EQ(top.Top()->rows, local_top.Top(100).rows);
+    EXPECT_EQ(digest.Quantile(0.99).value(),
+              local_digest.Describe({{0.99}})->quantiles[0]);
+    EXPECT_TRUE(client_.Export("t").value() == AnySketch(local_top).Export());
+  }
+}
+
 TEST_F(ClientTest, InputOfAnySizeGivesWhatTheCoreGives) {
   const Keys keys = Keys::Urls(0, 1'200'000);
   std::vector<uint64_t> weights = RandomHashes(1, keys.size());

@@ -113,6 +113,23 @@ TEST_F(Programs, EveryCommandPrintsItsColumns) {
   EXPECT_THAT(Ctl({"status"}), HasSubstr("log_bytes\t0\nwrites\taccepted\n"));
 }
 
+TEST_F(Programs, TopQuantileAndRankPrintTheirColumns) {
+  Ctl({"create", "topk", "t", "-k", "5"});
+  Ctl({"add", "t", "--words"}, "b a b c b a");
+  Ctl({"add", "t", "x\ty", "--weight", "9"});
+  EXPECT_EQ(Ctl({"top", "t", "-k", "3"}), "9\tx\\ty\n3\tb\n2\ta\n");
+
+  Ctl({"create", "tdigest", "d"});
+  ExpectError(Try({"quantile", "d", "0.5"}), "is empty");
+  Ctl({"add", "d", "-5", "+1e3"});
+  Ctl({"add", "d", "--column", "ms"}, "id;ms\r\n1;2.5\r\n2;7\r\n");
+  ExpectError(Try({"add", "d"}, "1\n1,234\n"), "line 2: \"1,234\" is not");
+  ExpectError(Try({"quantile", "d", "99"}), "p99 is 0.99");
+  EXPECT_EQ(Ctl({"quantile", "d", "0", ".5", "1"}),
+            "-5\t0\n2.5\t.5\n1000\t1\n");
+  EXPECT_EQ(Ctl({"rank", "d", "-6", "7"}), "0\t-6\n0.75\t7\n");
+}
+
 TEST_F(Programs, ErrorsGoToStandardErrorWithTheirCause) {
   ExpectError(Try({"contains", "none", "a"}), "no sketch named \"none\"");
   ExpectError(Try({"create", "blom", "b"}), "one of: bloom, countmin, hll");

@@ -1,0 +1,78 @@
+#include "core/sketch/top_k.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "tests/support/checks.h"
+#include "tests/support/keys.h"
+
+namespace sketchd {
+namespace {
+
+using testing::ElementsAre;
+using Row = Ranking::Row;
+using Weights = std::vector<uint64_t>;
+
+TopK Filled(TopKSpec spec, Items items, const Weights& weights = {}) {
+  TopK sketch = TopK::Create(spec).value();
+  EXPECT_OK(sketch.Add(items, weights));
+  return sketch;
+}
+
+TEST(TopK, FindsTheDictionarysTopHundredWholeOrMerged) {
+  const Keys words = Keys::DictionaryWords();
+  std::unordered_map<std::string_view, uint64_t> truth;
+  for (const std::string_view word : words.items()) ++truth[word];
+  std::vector<uint64_t> counts;
+  counts.reserve(truth.size());
+  for (const auto& [word, count] : truth) counts.push_back(count);
+  std::ranges::sort(counts, std::greater());
+
+  TopK merged = Filled({}, words.items().first(words.size() / 2));
+  ASSERT_OK(merged.Merge(Filled({}, words.items().subspan(words.size() / 2))));
+  for (const TopK& sketch : {Filled({}, words), merged}) {
+    const std::vector<Row> rows = sketch.Top(100).rows;
+    ASSERT_EQ(rows.size(), 100U);
+    for (size_t place = 0; place < rows.size(); ++place) {
+      const Row& row = rows[place];
+      const uint64_t count = truth.at(row.item);
+      EXPECT_GE(count, counts[99]) << row.item;
+      EXPECT_TRUE(row.lower <= count && count <= row.upper) << row.item;
+      EXPECT_TRUE(!row.certain || count == counts[place]) << row.item;
+    }
+    EXPECT_TRUE(rows[0].certain);
+  }
+}
+
+TEST(TopK, AnItemThatIsSecondEverywhereWinsTheMerge) {
+  std::vector<std::string_view> winners = {"a", "b", "c"};
+  do {
+    TopK all = Filled({.k = 1}, {});
+    for (const std::string_view winner : winners) {
+      ASSERT_OK(all.Merge(Filled({.k = 1}, {{winner, "x"}}, {10, 9})));
+    }
+    EXPECT_THAT(all.Top(1).rows, ElementsAre(Row{"x", 27, 27, true}));
+  } while (std::ranges::next_permutation(winners).found);
+}
+
+TEST(TopK, ALateItemHasAGapAndAnUnsurePlace) {
+  TopK sketch = Filled({.k = 2}, {{"early"}}, {50});
+  ASSERT_OK(sketch.Add(Keys::Sequential(0, 20'000)));
+  ASSERT_OK(sketch.Add({{"late"}}, Weights{49}));
+  EXPECT_THAT(sketch.Top(2).rows, ElementsAre(Row{"early", 50, 50, false},
+                                              Row{"late", 49, 59, false}));
+}
+
+TEST(TopK, RefusesBadInputWithoutChanging) {
+  TopK sketch = Filled({}, {{"a"}});
+  EXPECT_TRUE(Fails(sketch.Add({{"b", std::string(1'025, 'x')}}),
+                    Code::kInvalidArgument));
+  EXPECT_TRUE(
+      Fails(sketch.Add({{"b"}}, Weights{UINT64_MAX}), Code::kOutOfRange));
+  EXPECT_THAT(sketch.Top(5).rows, ElementsAre(Row{"a", 1, 1, true}));
+  EXPECT_TRUE(
+      Fails(TopK::Create({.k = 0}), Code::kInvalidArgument, "k must be"));
+}
+
+}  // namespace
+}  // namespace sketchd
