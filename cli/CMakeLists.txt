@@ -1,6 +1,7 @@
 sketchd_library(cli
   SOURCES
     arguments.cc
+    block_reader.cc
     csv_column.cc
     item_commands.cc
     item_source.cc

@@ -205,7 +205,8 @@ class Parser {
   void AddRankingCommands() {
     AddParsed(AddNamed(app_, Top, "top", "List the heaviest items",
                        "top trending -k 5"),
-              "-k", "N", ParseCount, args_.rows, "How many; by default 10");
+              "-k", "N", ParseCount, args_.rows,
+              "How many, up to the sketch's k; by default 10");
     AddNamed(app_, Quantile, "quantile", "Find the values at quantiles",
              "quantile latency 0.5 0.99")
         .add_option("Q", args_.names, "Fractions from 0 to 1")

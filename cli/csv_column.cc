@@ -95,18 +95,19 @@ absl::Status CsvColumn::Feed(std::string_view line, const Consumer& consume) {
 }
 
 absl::Status CsvColumn::TryHeader(std::string_view line) {
-  const auto is_ours = [&](const std::string& cell) {
-    return SameIgnoringCase(cell, name_);
-  };
-  for (const char separator : {',', ';', '\t', '|'}) {
-    auto parser = std::make_unique<CsvParser>(separator);
+  constexpr std::string_view kSeparators = ",;\t|";
+  // An exact match with any separator comes before one that ignores case.
+  for (size_t attempt = 0; attempt < 2 * kSeparators.size(); ++attempt) {
+    const auto is_ours = [&](const std::string& cell) {
+      return attempt < kSeparators.size() ? cell == name_
+                                          : SameIgnoringCase(cell, name_);
+    };
+    auto parser =
+        std::make_unique<CsvParser>(kSeparators[attempt % kSeparators.size()]);
     const Row row = parser->Parse(line).value_or(Row());
-    auto found = std::ranges::find(row, name_);
-    const bool exact = found != row.end();
-    if (!exact) found = std::ranges::find_if(row, is_ours);
+    const auto found = std::ranges::find_if(row, is_ours);
     if (found == row.end()) continue;
-    if ((exact ? std::ranges::count(row, name_)
-               : std::ranges::count_if(row, is_ours)) > 1) {
+    if (std::ranges::count_if(row, is_ours) > 1) {
       return InvalidArgument("more than one column is named {:?}", name_);
     }
     parser_ = std::move(parser);

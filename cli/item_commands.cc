@@ -109,7 +109,12 @@ absl::Status AskAboutItems(const client::Client& client, const Arguments& args,
 }
 
 Consumer CheckFor(const AnySpec& spec) {
-  if (std::holds_alternative<TopKSpec>(spec)) return TopK::CheckItem;
+  if (const auto* top = std::get_if<TopKSpec>(&spec)) {
+    if (!top->ignore_case) return TopK::CheckItem;
+    return [](std::string_view item) {
+      return TopK::CheckItem(WeightedItems::Of({{item}}, {}, true).bytes);
+    };
+  }
   if (!std::holds_alternative<TDigestSpec>(spec)) return nullptr;
   return [](std::string_view item) { return ParseNumber(item).status(); };
 }

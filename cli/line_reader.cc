@@ -2,20 +2,18 @@
 
 #include <unicode/ucnv.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <cerrno>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "cli/block_reader.h"
 #include "core/base/text.h"
 #include "proto/wire/limits.h"
 
 namespace sketchd::cli {
 namespace {
-
-constexpr size_t kBlockBytes = 64 << 10;
 
 // Turns blocks of some encoding into UTF-8.
 class Decoder {
@@ -60,7 +58,7 @@ class Decoder {
   std::vector<UChar> pivot_ = std::vector<UChar>(4096);
   UChar* pivot_read_ = pivot_.data();
   UChar* pivot_write_ = pivot_.data();
-  std::string output_ = std::string(8 * kBlockBytes, '\0');
+  std::string output_ = std::string(8 * BlockReader::kBlockBytes, '\0');
 };
 
 // Cuts text that comes in blocks into lines.
@@ -96,7 +94,7 @@ class LineSplitter {
   absl::Status Hold(std::string_view text) {
     held_ += text;
     if (held_.size() <= wire::kMaxItemBytes) return absl::OkStatus();
-    const size_t space = options_.wrap ? held_.rfind(' ') : held_.npos;
+    const size_t space = options_.wrap ? held_.find_last_of(" \t") : held_.npos;
     if (space == held_.npos) {
       return InvalidArgument("the line is longer than {} bytes",
                              FormatCount(wire::kMaxItemBytes));
@@ -124,19 +122,6 @@ class LineSplitter {
   uint64_t line_number_ = 1;
 };
 
-// Empty at the end of the file.
-absl::StatusOr<std::string_view> ReadBlock(gzFile file, std::string& buffer) {
-  const int count = gzread(file, buffer.data(), buffer.size());
-  if (count > 0) return std::string_view(buffer.data(), count);
-  const int system_error = errno;
-  int error = Z_OK;
-  gzerror(file, &error);
-  if (error == Z_OK) return std::string_view(buffer.data(), 0);
-  if (error == Z_ERRNO) return absl::ErrnoToStatus(system_error, "cannot read");
-  return InvalidArgument("the gzip data is {}",
-                         error == Z_BUF_ERROR ? "cut short" : "damaged");
-}
-
 // Nothing for UTF-8. Drops the byte order mark from `first_block`.
 absl::StatusOr<std::optional<Decoder>> ChooseDecoder(
     const TextOptions& options, std::string_view& first_block) {
@@ -155,10 +140,9 @@ absl::StatusOr<std::optional<Decoder>> ChooseDecoder(
   return Decoder::For(encoding);
 }
 
-absl::Status Pump(gzFile file, const TextOptions& options,
-                  LineSplitter& lines) {
-  std::string buffer(kBlockBytes, '\0');
-  SKETCHD_ASSIGN_OR_RETURN(std::string_view block, ReadBlock(file, buffer));
+absl::Status Pump(FILE* file, const TextOptions& options, LineSplitter& lines) {
+  BlockReader blocks(file);
+  SKETCHD_ASSIGN_OR_RETURN(std::string_view block, blocks.Next());
   SKETCHD_ASSIGN_OR_RETURN(auto decoder, ChooseDecoder(options, block));
   while (true) {
     std::string_view text = block;
@@ -167,7 +151,7 @@ absl::Status Pump(gzFile file, const TextOptions& options,
     SKETCHD_RETURN_IF_ERROR(lines.Feed(text));
     SKETCHD_RETURN_IF_ERROR(decoded);
     if (block.empty()) return lines.Finish();
-    SKETCHD_ASSIGN_OR_RETURN(block, ReadBlock(file, buffer));
+    SKETCHD_ASSIGN_OR_RETURN(block, blocks.Next());
   }
 }
 
@@ -177,10 +161,10 @@ absl::Status ReadLines(const TextOptions& options, const Consumer& consume) {
   const bool is_stdin = options.path.empty() || options.path == "-";
   const std::string name =
       is_stdin ? "standard input" : Printable(options.path);
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(
-      is_stdin ? gzdopen(dup(STDIN_FILENO), "rb")
-               : gzopen(options.path.c_str(), "rb"),
-      gzclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(
+      is_stdin ? fdopen(dup(STDIN_FILENO), "rb")
+               : std::fopen(options.path.c_str(), "rb"),
+      std::fclose);
   if (!file) return absl::ErrnoToStatus(errno, "cannot open " + name);
 
   LineSplitter lines(options, consume);

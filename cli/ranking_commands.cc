@@ -37,11 +37,11 @@ absl::Status AskDistribution(const client::Client& client,
     rows.push_back({fmt::to_string(number), args.names[rows.size()]});
   }
   PrintReply(args.audience, response, rows);
-  PrintNote(
-      args.audience,
-      fmt::format("count {}, min {}, max {}, mean {:.6g}; ranks within {:.2g}",
-                  FormatCount(answer.total_weight()), answer.min(),
-                  answer.max(), answer.mean(), answer.error()));
+  PrintNote(args.audience,
+            fmt::format("count {}, min {}, max {}, mean {:.6g}; ranks usually "
+                        "well within {:.2g}",
+                        FormatCount(answer.total_weight()), answer.min(),
+                        answer.max(), answer.mean(), answer.error()));
   return absl::OkStatus();
 }
 
@@ -63,6 +63,10 @@ absl::Status Top(const client::Client& client, const Arguments& args) {
   }
   PrintReply(args.audience, response, rows,
              {"COUNT", "AT MOST", "PLACE", "ITEM"});
+  PrintNote(args.audience,
+            fmt::format("any other item has at most {}, of a total of {}",
+                        FormatCount(response.top().max_unlisted()),
+                        FormatCount(response.top().total_weight())));
   return absl::OkStatus();
 }
 

@@ -28,7 +28,7 @@ double RankError(const Centroids& centroids, uint64_t total_weight) {
     if (centroid.mixed()) heaviest = std::max(heaviest, centroid.weight());
   }
   if (heaviest == 0) return 0;
-  return static_cast<double>(heaviest) / static_cast<double>(total_weight) / 2;
+  return 2 * static_cast<double>(heaviest) / static_cast<double>(total_weight);
 }
 
 }  // namespace

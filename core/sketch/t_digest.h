@@ -2,9 +2,9 @@
 //
 // Guarantee: the count, minimum and maximum are exact, and so is every answer
 //   while there are at most `compression` distinct values. After that, answers
-//   are interpolated, most finely at the tails. Stats::error is half the share
-//   of the heaviest centroid that mixes values: in practice a loose bound on
-//   the error in rank, though t-digests have no proven one.
+//   are interpolated, most finely at the tails. Stats::error is twice the
+//   share of the heaviest centroid that mixes values: a cautious estimate of
+//   the error in rank, since t-digests have no proven bound.
 // Layout: sorted centroids, and a buffer of values that are not yet among them.
 //   A centroid knows whether all of its values are equal, so repeated values
 //   stay a step and are not smeared.

@@ -1,7 +1,6 @@
 #include "core/sketch/top_k.h"
 
 #include <algorithm>
-#include <functional>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -39,8 +38,10 @@ WeightedItems WeightedItems::Of(Items items, std::span<const uint64_t> weights,
 
 absl::Status TopK::CheckItem(std::string_view item) {
   if (item.size() <= kMaxItemBytes) return absl::OkStatus();
-  return InvalidArgument("an item has {} bytes and a topk takes at most {}",
-                         FormatCount(item.size()), FormatCount(kMaxItemBytes));
+  return InvalidArgument(
+      "an item has {} bytes, after any case folding, and a topk takes at most "
+      "{}",
+      FormatCount(item.size()), FormatCount(kMaxItemBytes));
 }
 
 absl::StatusOr<TopKSpec> TopK::Resolve(const Spec& spec) {
@@ -121,17 +122,21 @@ TopK::Bounds& TopK::Track(std::string_view item) {
 void TopK::DropLightItemsIfFull() {
   const uint64_t counters = CountersFor(spec_);
   if (tracked_.size() < 2 * counters) return;
-  std::vector<uint64_t> uppers;
-  uppers.reserve(tracked_.size());
-  for (const auto& [item, bounds] : tracked_) uppers.push_back(bounds.upper);
-  const auto cut = uppers.begin() + static_cast<ptrdiff_t>(counters);
-  std::nth_element(uppers.begin(), cut, uppers.end(), std::greater());
-  max_untracked_ = *cut;
-  absl::erase_if(tracked_, [&](const auto& entry) {
-    if (entry.second.upper > max_untracked_) return false;
-    bytes_ -= entry.first.size() + kEntryBytes;
-    return true;
+  std::vector<decltype(tracked_)::iterator> order;
+  order.reserve(tracked_.size());
+  for (auto entry = tracked_.begin(); entry != tracked_.end(); ++entry) {
+    order.push_back(entry);
+  }
+  const auto cut = order.begin() + static_cast<ptrdiff_t>(counters);
+  std::nth_element(order.begin(), cut, order.end(), [](auto a, auto b) {
+    return std::tie(b->second.upper, b->second.lower, a->first) <
+           std::tie(a->second.upper, a->second.lower, b->first);
   });
+  max_untracked_ = (*cut)->second.upper;
+  for (const auto& entry : std::span(cut, order.end())) {
+    bytes_ -= entry->first.size() + kEntryBytes;
+    tracked_.erase(entry);
+  }
 }
 
 absl::Status TopK::Merge(const TopK& other) {

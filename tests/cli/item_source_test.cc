@@ -56,6 +56,7 @@ TEST(Lines, SurviveEveryBlockBoundary) {
   std::string file;
   for (int i = 0; i < 200'000; ++i) file += "éb\r\n";
   EXPECT_EQ(Read(file).value(), Strings(200'000, "éb"));
+  EXPECT_EQ(Read(Gzip(file)).value(), Strings(200'000, "éb"));
   EXPECT_TRUE(Refused(Read(file + "\xff"), "line 200001"));
 }
 
@@ -75,6 +76,8 @@ TEST(Lines, ThatCannotBeReadNameTheCause) {
 
   std::string gzip = Gzip("one\ntwo\n");
   EXPECT_TRUE(Refused(Read(gzip.substr(0, gzip.size() - 3)), "cut short"));
+  EXPECT_TRUE(Refused(Read(gzip + "three\n"), "followed by something else"));
+  EXPECT_TRUE(Refused(Read(gzip + "\x1f"), "cut short"));
   gzip[gzip.size() - 6] ^= 1;
   EXPECT_TRUE(Refused(Read(gzip), "damaged"));
 }
@@ -100,6 +103,11 @@ TEST(Column, IsTheSameHoweverTheTableWasSaved) {
     EXPECT_THAT(Read(file, {.column = "url"}).value(), ElementsAre("a,1", "b"))
         << file;
   }
+}
+
+TEST(Column, PrefersAnExactName) {
+  EXPECT_THAT(Read("Name, first;name\nA, b;c\n", {.column = "name"}).value(),
+              ElementsAre("c"));
 }
 
 TEST(Column, ThatIsAmbiguousNamesTheCause) {

@@ -306,7 +306,7 @@ TYPED_TEST(Laws, MemoryStaysWithinWhatWasForeseen) {
     const Fill fill = sketch.fill();
     // A top-K's load is bytes: each key's 16, and 96 to track it.
     const uint64_t load =
-        fill.load + 50 * (std::same_as<TypeParam, TopK> ? 112 : 1);
+        fill.load + uint64_t{50} * (std::same_as<TypeParam, TopK> ? 112 : 1);
     ASSERT_OK(Add(sketch, keys.items().subspan(first, 50)));
     EXPECT_LE(sketch.stats().bytes,
               load <= fill.limit ? before.bytes

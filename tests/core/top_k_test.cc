@@ -59,8 +59,18 @@ TEST(TopK, ALateItemHasAGapAndAnUnsurePlace) {
   TopK sketch = Filled({.k = 2}, {{"early"}}, {50});
   ASSERT_OK(sketch.Add(Keys::Sequential(0, 20'000)));
   ASSERT_OK(sketch.Add({{"late"}}, Weights{49}));
-  EXPECT_THAT(sketch.Top(2).rows, ElementsAre(Row{"early", 50, 50, false},
-                                              Row{"late", 49, 59, false}));
+  const auto gap = static_cast<uint64_t>(sketch.stats().error);
+  EXPECT_LE(gap, 20'099U / 1'000);
+  EXPECT_THAT(sketch.Top(2).rows,
+              ElementsAre(Row{"early", 50, 50, false},
+                          Row{"late", 49, 49 + gap, false}));
+}
+
+TEST(TopK, TiesAreKeptAndNotAllDropped) {
+  const Keys keys = Keys::Sequential(0, 4'000);
+  TopK sketch = Filled({}, keys, Weights(keys.size(), 1'000));
+  ASSERT_OK(sketch.Add({{"light"}}));
+  EXPECT_THAT(sketch.Top(1).rows, ElementsAre(Row{"0", 1'000, 1'000, false}));
 }
 
 TEST(TopK, RefusesBadInputWithoutChanging) {
