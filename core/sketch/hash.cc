@@ -4,7 +4,6 @@
 #include <unicode/casemap.h>
 #include <unicode/stringoptions.h>
 
-#include <algorithm>
 #include <string>
 
 // A call into the shared library would cost as much as hashing a short key.
@@ -14,8 +13,12 @@
 namespace sketchd {
 namespace {
 
-Hash HashBytes(std::string_view bytes) {
-  return XXH3_64bits(bytes.data(), bytes.size());
+// A function of its own, so that the hash's constants stay in registers.
+[[gnu::flatten, gnu::noinline]] void HashEach(Items items,
+                                              Hash* __restrict out) {
+  for (const std::string_view item : items) {
+    *out++ = XXH3_64bits(item.data(), item.size());
+  }
 }
 
 }  // namespace
@@ -26,17 +29,17 @@ void AppendFolded(std::string_view item, std::string& out) {
   icu::CaseMap::utf8Fold(U_FOLD_CASE_DEFAULT, item, sink, nullptr, error);
 }
 
-[[gnu::flatten]] Hashes HashItems(Items items, bool ignore_case) {
+Hashes HashItems(Items items, bool ignore_case) {
   Hashes hashes(items.size());
-  if (ignore_case) {
-    std::string folded;
-    std::ranges::transform(items, hashes.begin(), [&](std::string_view item) {
-      folded.clear();
-      AppendFolded(item, folded);
-      return HashBytes(folded);
-    });
-  } else {
-    std::ranges::transform(items, hashes.begin(), HashBytes);
+  if (!ignore_case) {
+    HashEach(items, hashes.data());
+    return hashes;
+  }
+  std::string folded;
+  for (size_t i = 0; i < items.size(); ++i) {
+    folded.clear();
+    AppendFolded(items[i], folded);
+    HashEach({{folded}}, &hashes[i]);
   }
   return hashes;
 }
