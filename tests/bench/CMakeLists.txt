@@ -1,4 +1,4 @@
-set(SKETCHD_BOOST_BLOOM "" CACHE PATH "Boost 1.90 or later headers, to compare with Boost.Bloom")
+set(SKETCHD_BOOST_BLOOM "" CACHE PATH "Boost 1.91 headers, to compare with Boost.Bloom")
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
 # Apart, because it uses another version of Boost. It gets every advantage.
