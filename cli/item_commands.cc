@@ -23,7 +23,7 @@ class ItemBatch {
 
   // Small enough that the client sends it as one call, so it is applied whole.
   bool full() const {
-    return lengths_.size() >= 8'192 || bytes_.size() >= 1 << 20;
+    return lengths_.size() >= client::kItemsPerCall || bytes_.size() >= 1 << 20;
   }
   bool empty() const { return lengths_.empty(); }
 

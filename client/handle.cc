@@ -15,11 +15,6 @@ namespace {
 
 constexpr char kItemsAddedKey[] = "sketchd/items-added";
 
-// Large enough that a call's own cost vanishes, small enough to keep the
-// server's threads free for others, and to fit a message with the longest items
-// that a top-K takes.
-constexpr size_t kItemsPerCall = 8'192;
-
 absl::Status WithProgress(const absl::Status& failure, uint64_t added) {
   if (added == 0) return failure;
   absl::Status status = Annotate(
@@ -39,28 +34,31 @@ struct Parts {
   v1::OperationResult joined;
 };
 
+void SendNext(std::unique_ptr<Parts> parts);
+
+void OnReply(std::unique_ptr<Parts> parts, Handle::Reply reply) {
+  if (!reply.ok()) {
+    const size_t calls = parts->joined.has_add() ? parts->finished : 0;
+    return parts->done(WithProgress(reply.status(), calls * kItemsPerCall));
+  }
+  // Merging appends the lists, and keeps the latest of everything else.
+  if (parts->finished++ == 0) {
+    parts->joined = *std::move(reply);
+  } else {
+    parts->joined.MergeFrom(*reply);
+  }
+  if (parts->finished < parts->operations.size()) {
+    return SendNext(std::move(parts));
+  }
+  parts->done(std::move(parts->joined));
+}
+
 // Sends them in order, and stops at the first failure.
 void SendNext(std::unique_ptr<Parts> parts) {
   Parts& rest = *parts;
   rest.connection.Send(std::move(rest.operations[rest.finished]), rest.timeout,
                        [parts = std::move(parts)](Handle::Reply reply) mutable {
-                         if (!reply.ok()) {
-                           const size_t calls =
-                               parts->joined.has_add() ? parts->finished : 0;
-                           return parts->done(WithProgress(
-                               reply.status(), calls * kItemsPerCall));
-                         }
-                         // Merging appends the lists, and keeps the latest of
-                         // everything else.
-                         if (parts->finished++ == 0) {
-                           parts->joined = *std::move(reply);
-                         } else {
-                           parts->joined.MergeFrom(*reply);
-                         }
-                         if (parts->finished < parts->operations.size()) {
-                           return SendNext(std::move(parts));
-                         }
-                         parts->done(std::move(parts->joined));
+                         OnReply(std::move(parts), std::move(reply));
                        });
 }
 

@@ -43,6 +43,11 @@ class ItemList {
   std::vector<std::string_view> copied_;
 };
 
+// Large enough that a call's own cost vanishes, small enough to keep the
+// server's threads free for others, and to fit a message with the longest items
+// that a top-K takes.
+inline constexpr size_t kItemsPerCall = 8'192;
+
 // How many of the first items were certainly added before an add failed.
 uint64_t ItemsAdded(const absl::Status& failure);
 
