@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(sketchd VERSION 0.1.0 LANGUAGES CXX)
 
-option(SKETCHD_TESTS "Build the tests and benchmarks" OFF)
+option(SKETCHD_TESTS "Build the tests, benchmarks and examples" OFF)
 option(SKETCHD_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Settings.cmake)
@@ -15,5 +15,6 @@ add_subdirectory(cli)
 
 if(SKETCHD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

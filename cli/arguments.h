@@ -22,16 +22,25 @@ struct Arguments {
   Audience audience = Audience::kPipe;
 
   std::string name;
-  std::string new_name;
-  std::vector<std::string> names;  // Or the numbers to ask about.
-  std::string prefix;
-  std::string path;
-  AnySpec spec;
+  std::string new_name;  // Or the one to compare with.
+  std::vector<std::string> names;
+  client::Selection others;  // Sources, or the rest of a union.
+  client::IfExists if_exists = client::IfExists::kFail;
+  SketchSpec spec;
+  v1::Expiry expiry;
+
   ItemSource items;
   std::optional<uint64_t> weight;
-  uint64_t rows = 10;
-  bool replace = false;
-  bool skip_missing = false;
+  std::optional<Instant> time;
+  std::string path;
+  std::vector<std::string> paths;
+  std::optional<std::string> id;
+  bool lines = false;
+
+  Span span;
+  bool by_slice = false;
+  std::vector<std::string> numbers;  // As they were typed.
+  std::optional<uint64_t> rows;
 };
 
 // Exits after --help or a mistake.

@@ -7,15 +7,18 @@
 
 namespace sketchd::cli {
 
-// item_commands.cc
-Command Add, Contains, Count, Distinct;
+// edit_commands.cc
+Command Add, Remove;
 
-// ranking_commands.cc
-Command Top, Quantile, Rank;
+// query_commands.cc
+Command Contains, Count, Distinct, Top, Quantile, Rank, Similarity;
+
+// document_commands.cc
+Command Index, Similar, ListClusters;
 
 // sketch_commands.cc
-Command Create, Info, List, Rename, Delete, Merge, Export, Import, Snapshot,
-    Status;
+Command Create, Expire, Info, List, Rename, Delete, Merge, Export, Import,
+    Snapshot, Status;
 
 }  // namespace sketchd::cli
 

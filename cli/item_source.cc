@@ -8,8 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "cli/csv_column.h"
-#include "cli/words.h"
 #include "core/base/text.h"
+#include "core/base/words.h"
 
 namespace sketchd::cli {
 namespace {
@@ -46,7 +46,8 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
   };
 
   TextOptions options = source.text;
-  options.wrap = source.words && !column;
+  const bool prose = source.words || source.prose;
+  options.wrap = prose && !column;
   uint64_t stray_lines = 0;
   SKETCHD_RETURN_IF_ERROR(ReadLines(options, [&](std::string_view line) {
     if (line.find('\0') != line.npos) {
@@ -57,7 +58,7 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
     }
     if (!IsUtf8(line)) {
       // Long prose often has a few such bytes, and they spoil only their word.
-      if (!source.words) {
+      if (!prose) {
         return InvalidArgument("the text is not UTF-8; {}, or use --raw",
                                kNameTheEncoding);
       }
@@ -66,10 +67,11 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
     return column ? column->Feed(line, consume_trimmed) : consume_trimmed(line);
   }));
   if (stray_lines > 0) {
-    fmt::print(stderr,
-               "sketchctl: {} of the lines had bytes that are not UTF-8, which "
-               "ended a word; if the file is not UTF-8, {}\n",
-               FormatCount(stray_lines), kNameTheEncoding);
+    fmt::print(
+        stderr,
+        "sketchctl: {}: {} of the lines had bytes that are not UTF-8, which "
+        "ended a word; if the file is not UTF-8, {}\n",
+        NameOf(source.text), FormatCount(stray_lines), kNameTheEncoding);
   }
   return column ? column->Finish() : absl::OkStatus();
 }

@@ -14,6 +14,7 @@ struct ItemSource {
   TextOptions text;
   std::string column;  // If set, the file is a table with a header.
   bool words = false;  // Split each argument, line or cell into words.
+  bool prose = false;  // Read lines as for `words`, but leave them whole.
 };
 
 // Arguments and raw lines are items exactly as they are. Other lines and cells

@@ -155,15 +155,21 @@ absl::Status Pump(FILE* file, const TextOptions& options, LineSplitter& lines) {
   }
 }
 
+bool IsStdin(const TextOptions& options) {
+  return options.path.empty() || options.path == "-";
+}
+
 }  // namespace
 
+std::string NameOf(const TextOptions& options) {
+  return IsStdin(options) ? "standard input" : Printable(options.path);
+}
+
 absl::Status ReadLines(const TextOptions& options, const Consumer& consume) {
-  const bool is_stdin = options.path.empty() || options.path == "-";
-  const std::string name =
-      is_stdin ? "standard input" : Printable(options.path);
+  const std::string name = NameOf(options);
   const std::unique_ptr<FILE, int (*)(FILE*)> file(
-      is_stdin ? fdopen(dup(STDIN_FILENO), "rb")
-               : std::fopen(options.path.c_str(), "rb"),
+      IsStdin(options) ? fdopen(dup(STDIN_FILENO), "rb")
+                       : std::fopen(options.path.c_str(), "rb"),
       std::fclose);
   if (!file) return absl::ErrnoToStatus(errno, "cannot open " + name);
 

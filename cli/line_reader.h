@@ -1,16 +1,12 @@
 #ifndef SKETCHD_CLI_LINE_READER_H_
 #define SKETCHD_CLI_LINE_READER_H_
 
-#include <functional>
 #include <string>
 #include <string_view>
 
-#include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace sketchd::cli {
-
-// Gets one string, valid only during the call. An error stops the reading.
-using Consumer = std::function<absl::Status(std::string_view)>;
 
 struct TextOptions {
   std::string path;      // Empty or "-" is standard input.
@@ -19,6 +15,9 @@ struct TextOptions {
   // Cut a line that is longer than an item may be at a space, not refuse it.
   bool wrap = false;
 };
+
+// The file, as a message names it.
+std::string NameOf(const TextOptions& options);
 
 // Reads a file, plain or gzip, in constant memory, and passes on each line as
 // UTF-8 without its \n, \r\n or \r. Any error, the consumer's too,

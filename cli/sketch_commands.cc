@@ -5,17 +5,13 @@
 #include "cli/commands.h"
 #include "cli/whole_file.h"
 #include "core/base/text.h"
-#include "core/sketch/any_sketch.h"
 #include "proto/wire/spec.h"
+#include "proto/wire/time.h"
 
 namespace sketchd::cli {
 namespace {
 
 using client::Client;
-
-client::IfExists IfExistsOf(const Arguments& args) {
-  return args.replace ? client::IfExists::kReplace : client::IfExists::kFail;
-}
 
 std::string CountCell(const Arguments& args, uint64_t count) {
   return args.audience == Audience::kTerminal ? FormatCount(count)
@@ -29,7 +25,7 @@ std::string BytesCell(const Arguments& args, uint64_t bytes) {
 }
 
 std::string KindOf(const v1::SketchInfo& info) {
-  const absl::StatusOr<AnySpec> spec = wire::ReadSpec(info.spec());
+  const absl::StatusOr<SketchSpec> spec = wire::ReadSpec(info.spec());
   return std::string(spec.ok() ? KindName(*spec) : "unknown");
 }
 
@@ -47,16 +43,33 @@ absl::Status Confirm(const Arguments& args,
   return Show(args, reply, {});
 }
 
+std::string WhenItExpires(const v1::SketchInfo& info) {
+  if (!info.has_expires_at()) return "It never expires.";
+  return fmt::format("It expires at {}{}.",
+                     FormatInstant(wire::ToInstant(info.expires_at())),
+                     info.has_idle_ttl() ? ", unless it is used" : "");
+}
+
 std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
   std::vector<Row> rows = {{"name", info.name()}, {"kind", KindOf(info)}};
-  if (const absl::StatusOr<AnySpec> spec = wire::ReadSpec(info.spec());
+  if (const absl::StatusOr<SketchSpec> spec = wire::ReadSpec(info.spec());
       spec.ok()) {
-    VisitKind(*spec, [&]<class S>(const auto& typed) {
+    VisitKind(spec->kind, [&]<class S>(const auto& typed) {
       boost::pfr::for_each_field(typed, [&](const auto& value, size_t index) {
         rows.push_back({S::Spec::kFieldNames[index], fmt::to_string(value)});
       });
     });
+    if (spec->window) {
+      rows.push_back({"window", FormatDuration(spec->window->length)});
+      rows.push_back({"slices", std::to_string(spec->window->slices)});
+    }
   }
+  if (info.has_expires_at())
+    rows.push_back(
+        {"expires", FormatInstant(wire::ToInstant(info.expires_at()))});
+  if (const auto idle_ttl = wire::ReadDuration("", info.idle_ttl());
+      idle_ttl.ok())
+    rows.push_back({"idle_ttl", FormatDuration(*idle_ttl)});
   rows.insert(rows.end(),
               {{"items_added", CountCell(args, info.items_added())},
                {"bytes", BytesCell(args, info.bytes())},
@@ -69,14 +82,25 @@ std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
 
 absl::Status Create(const Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(const auto response,
-                           client.Create(args.name, args.spec));
+                           client.Create(args.name, args.spec.kind,
+                                         {args.spec.window, args.expiry}));
   const v1::SketchInfo& info = response.sketch();
+  const bool tell_expiry = info.has_expires_at() ||
+                           args.expiry.when_case() != v1::Expiry::WHEN_NOT_SET;
   return Show(
       args, response,
       {{fmt::format(
-          "{} {} ({}, {}). {}", response.created() ? "Created" : "Already have",
-          info.name(), KindOf(info),
-          FormatBytes(static_cast<double>(info.bytes())), info.guarantee())}});
+          "{} {} ({}, {}). {}{}",
+          response.created() ? "Created" : "Already have", info.name(),
+          KindOf(info), FormatBytes(static_cast<double>(info.bytes())),
+          info.guarantee(), tell_expiry ? " " + WhenItExpires(info) : "")}});
+}
+
+absl::Status Expire(const Client& client, const Arguments& args) {
+  v1::UpdateResponse response;
+  SKETCHD_ASSIGN_OR_RETURN(*response.mutable_sketch(),
+                           client.SetExpiry(args.name, args.expiry));
+  return Confirm(args, response, WhenItExpires(response.sketch()));
 }
 
 absl::Status Info(const Client& client, const Arguments& args) {
@@ -86,7 +110,8 @@ absl::Status Info(const Client& client, const Arguments& args) {
 }
 
 absl::Status List(const Client& client, const Arguments& args) {
-  SKETCHD_ASSIGN_OR_RETURN(const auto sketches, client.List(args.prefix));
+  SKETCHD_ASSIGN_OR_RETURN(const auto sketches,
+                           client.List(args.others.prefix));
   v1::ListResponse response;
   std::vector<Row> rows;
   for (const v1::SketchInfo& info : sketches) {
@@ -100,7 +125,7 @@ absl::Status List(const Client& client, const Arguments& args) {
 
 absl::Status Rename(const Client& client, const Arguments& args) {
   SKETCHD_RETURN_IF_ERROR(
-      client.Rename(args.name, args.new_name, IfExistsOf(args)));
+      client.Rename(args.name, args.new_name, args.if_exists));
   return Confirm(args, v1::RenameResponse(), "renamed to " + args.new_name);
 }
 
@@ -112,9 +137,7 @@ absl::Status Delete(const Client& client, const Arguments& args) {
 absl::Status Merge(const Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(
       const auto response,
-      client.Merge(args.name, args.names,
-                   args.skip_missing ? client::IfMissing::kSkip
-                                     : client::IfMissing::kFail));
+      client.Merge(args.name, args.others.names, args.others.if_missing));
   return Confirm(args, response,
                  fmt::format("{} now stands for {} items", args.name,
                              FormatCount(response.sketch().items_added())));
@@ -134,7 +157,7 @@ absl::Status Import(const Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(args.path));
   v1::ImportResponse response;
   SKETCHD_ASSIGN_OR_RETURN(*response.mutable_sketch(),
-                           client.Import(args.name, bytes, IfExistsOf(args)));
+                           client.Import(args.name, bytes, args.if_exists));
   return Confirm(args, response, "imported " + args.name);
 }
 

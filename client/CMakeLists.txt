@@ -1,4 +1,12 @@
 sketchd_library(client
-  SOURCES client.cc connection.cc event_loop.cc handle.cc multiplexer.cc request_ids.cc sketches.cc
+  SOURCES
+    client.cc
+    connection.cc
+    event_loop.cc
+    handle.cc
+    lsh_index.cc
+    multiplexer.cc
+    request_ids.cc
+    sketches.cc
   PUBLIC absl::any_invocable sketchd::wire
   PRIVATE sketchd_stubs)

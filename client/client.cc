@@ -5,6 +5,7 @@
 
 #include "proto/wire/names.h"
 #include "proto/wire/spec.h"
+#include "proto/wire/time.h"
 
 // Names are checked here too, because protobuf cannot carry one that is not
 // UTF-8 to the server to be told so.
@@ -22,10 +23,37 @@ absl::StatusOr<Request> RequestFor(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<v1::CreateResponse> Client::Create(const std::string& name,
-                                                  const AnySpec& spec) const {
+v1::Expiry ExpireAfter(Duration ttl) {
+  v1::Expiry expiry;
+  *expiry.mutable_ttl() = wire::WriteDuration(ttl);
+  return expiry;
+}
+
+v1::Expiry ExpireAt(Instant time) {
+  v1::Expiry expiry;
+  *expiry.mutable_at() = wire::WriteInstant(time);
+  return expiry;
+}
+
+v1::Expiry ExpireWhenIdle(Duration idle_ttl) {
+  v1::Expiry expiry;
+  *expiry.mutable_idle_ttl() = wire::WriteDuration(idle_ttl);
+  return expiry;
+}
+
+absl::Status Client::CheckNames(const Selection& selection) {
+  for (const std::string& name : selection.names)
+    SKETCHD_RETURN_IF_ERROR(wire::CheckName(name));
+  return selection.prefix.empty() ? absl::OkStatus()
+                                  : wire::CheckName(selection.prefix);
+}
+
+absl::StatusOr<v1::CreateResponse> Client::Create(
+    const std::string& name, const AnySpec& kind,
+    const CreateOptions& options) const {
   SKETCHD_ASSIGN_OR_RETURN(auto request, RequestFor<v1::CreateRequest>(name));
-  *request.mutable_spec() = wire::WriteSpec(spec);
+  *request.mutable_spec() = wire::WriteSpec({kind, options.window});
+  *request.mutable_expiry() = options.expiry;
   return Call<v1::CreateResponse>(std::move(request));
 }
 
@@ -36,14 +64,14 @@ absl::StatusOr<v1::SketchInfo> Client::Get(const std::string& name) const {
   return response.sketch();
 }
 
-absl::StatusOr<AnySpec> Client::SpecOf(const std::string& name) const {
+absl::StatusOr<SketchSpec> Client::SpecOf(const std::string& name) const {
   SKETCHD_ASSIGN_OR_RETURN(const v1::SketchInfo info, Get(name));
   return wire::ReadSpec(info.spec());
 }
 
 absl::StatusOr<std::vector<v1::SketchInfo>> Client::List(
     const std::string& prefix) const {
-  if (!prefix.empty()) SKETCHD_RETURN_IF_ERROR(wire::CheckName(prefix));
+  SKETCHD_RETURN_IF_ERROR(CheckNames({.prefix = prefix}));
   v1::ListRequest request;
   request.set_prefix(prefix);
   std::vector<v1::SketchInfo> sketches;
@@ -53,6 +81,15 @@ absl::StatusOr<std::vector<v1::SketchInfo>> Client::List(
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   return sketches;
+}
+
+absl::StatusOr<v1::SketchInfo> Client::SetExpiry(
+    const std::string& name, const v1::Expiry& expiry) const {
+  SKETCHD_ASSIGN_OR_RETURN(auto request, RequestFor<v1::UpdateRequest>(name));
+  *request.mutable_expiry() = expiry;
+  SKETCHD_ASSIGN_OR_RETURN(const auto response,
+                           Call<v1::UpdateResponse>(std::move(request)));
+  return response.sketch();
 }
 
 absl::Status Client::Rename(const std::string& name,
@@ -76,10 +113,8 @@ absl::StatusOr<v1::MergeResponse> Client::Merge(
   SKETCHD_RETURN_IF_ERROR(wire::CheckName(destination));
   v1::MergeRequest request;
   request.set_destination(destination);
-  for (const std::string& source : sources) {
-    SKETCHD_RETURN_IF_ERROR(wire::CheckName(source));
-    request.add_sources(source);
-  }
+  SKETCHD_RETURN_IF_ERROR(CheckNames({sources}));
+  request.mutable_sources()->Add(sources.begin(), sources.end());
   request.set_skip_missing(if_missing == IfMissing::kSkip);
   return Call<v1::MergeResponse>(std::move(request));
 }
@@ -94,6 +129,7 @@ absl::StatusOr<v1::SketchInfo> Client::Import(const std::string& name,
                                               IfExists if_exists) const {
   SKETCHD_ASSIGN_OR_RETURN(auto commit, RequestFor<v1::ImportCommit>(name));
   commit.set_replace(if_exists == IfExists::kReplace);
+  commit.set_merge(if_exists == IfExists::kMerge);
   SKETCHD_ASSIGN_OR_RETURN(
       const auto response,
       connection_->Import(std::move(commit), exported, timeout_));

@@ -151,14 +151,16 @@ class GrpcConnection final : public Connection {
           InvalidArgument("the items are too long for this kind of sketch"));
     }
     const uint64_t ticket =
-        operation.has_add() ? add_ids_.Stamp(*operation.mutable_add()) : 0;
+        operation.has_add()      ? edit_ids_.Stamp(*operation.mutable_add())
+        : operation.has_remove() ? edit_ids_.Stamp(*operation.mutable_remove())
+                                 : 0;
     auto exchange = std::make_unique<Multiplexer::Exchange>();
     exchange->operation = std::move(operation);
     const auto attempt = [this, &sent = *exchange](
                              Time deadline, Callback<absl::Status> finished) {
       multiplexer_.Send(sent, deadline, std::move(finished));
     };
-    Start(add_ids_, ticket, timeout, attempt,
+    Start(edit_ids_, ticket, timeout, attempt,
           [exchange = std::move(exchange),
            done = std::move(done)](absl::Status status) mutable {
             status.ok() ? done(std::move(exchange->result))
@@ -278,7 +280,7 @@ class GrpcConnection final : public Connection {
   // Apart, or a long import would keep a stream of adds from being confirmed
   // until the server dropped replies, and then be refused as too old itself.
   RequestIds call_ids_;
-  RequestIds add_ids_;
+  RequestIds edit_ids_;
   EventLoop loop_;
   Multiplexer multiplexer_;
 

@@ -39,8 +39,9 @@ class Connection {
     return response;
   }
 
-  // A faster way for an add or a query: it shares a stream with the others, and
-  // a message with those on the same sketch. Its name must be valid.
+  // A faster way for an add, a removal or a query: it shares a stream with the
+  // others, and a message with those on the same sketch. Its name must be
+  // valid.
   virtual void Send(v1::Operation operation, Timeout timeout,
                     Callback<absl::StatusOr<v1::OperationResult>> done) = 0;
 

@@ -7,19 +7,20 @@
 #include "absl/strings/cord.h"
 #include "core/base/codec.h"
 #include "core/base/text.h"
-#include "core/sketch/any_sketch.h"
 #include "proto/wire/items.h"
+#include "proto/wire/time.h"
 
 namespace sketchd::client {
 namespace {
 
 constexpr char kItemsAddedKey[] = "sketchd/items-added";
 
-absl::Status WithProgress(const absl::Status& failure, uint64_t added) {
+absl::Status WithProgress(const absl::Status& failure, std::string_view verb,
+                          uint64_t added) {
   if (added == 0) return failure;
   absl::Status status = Annotate(
       failure,
-      fmt::format("after adding the first {} items", FormatCount(added)));
+      fmt::format("after {} the first {} items", verb, FormatCount(added)));
   status.SetPayload(kItemsAddedKey, absl::Cord(Encode(added)));
   return status;
 }
@@ -37,9 +38,16 @@ struct Parts {
 void SendNext(std::unique_ptr<Parts> parts);
 
 void OnReply(std::unique_ptr<Parts> parts, Handle::Reply reply) {
+  if (reply.ok() && reply->add().late() + reply->remove().late() > 0) {
+    reply = OutOfRange(
+        "{} items were too late, since their time has left the window",
+        FormatCount(reply->add().late() + reply->remove().late()));
+  }
   if (!reply.ok()) {
-    const size_t calls = parts->joined.has_add() ? parts->finished : 0;
-    return parts->done(WithProgress(reply.status(), calls * kItemsPerCall));
+    const size_t calls = parts->joined.has_query() ? 0 : parts->finished;
+    return parts->done(WithProgress(
+        reply.status(), parts->joined.has_add() ? "adding" : "removing",
+        calls * kItemsPerCall));
   }
   // Merging appends the lists, and keeps the latest of everything else.
   if (parts->finished++ == 0) {
@@ -82,13 +90,34 @@ uint64_t ItemsAdded(const absl::Status& failure) {
 }
 
 void Handle::WriteItems(Items items, v1::Items& message) const {
-  VisitKind(spec_, [&]<class S>(const auto& spec) {
+  if (selection_) return wire::WritePacked(items, message);
+  VisitKind(spec_.kind, [&]<class S>(const auto& spec) {
     if constexpr (std::constructible_from<typename S::Input, Hashes>) {
       wire::WriteHashes(items, spec.ignore_case, message);
     } else {
       wire::WritePacked(items, message);
     }
   });
+}
+
+void Handle::AddressWrite(auto& request) const {
+  request.set_name(name_);
+  request.set_kind(std::string(KindName(spec_)));
+  if (event_time_) *request.mutable_time() = wire::WriteInstant(*event_time_);
+}
+
+void Handle::AddressQuery(v1::QueryRequest& request) const {
+  if (selection_) {
+    request.mutable_names()->Add(selection_->names.begin(),
+                                 selection_->names.end());
+    request.set_prefix(selection_->prefix);
+    request.set_skip_missing(selection_->if_missing == IfMissing::kSkip);
+  } else {
+    request.add_names(name_);
+  }
+  if (span_.last || span_.from || span_.to)
+    *request.mutable_span() = wire::WriteSpan(span_);
+  request.set_by_slice(by_slice_);
 }
 
 void Handle::SendAddInParts(size_t total, std::span<const uint64_t> weights,
@@ -98,8 +127,7 @@ void Handle::SendAddInParts(size_t total, std::span<const uint64_t> weights,
   }
   const auto fill = [&](size_t first, size_t count, v1::Operation& operation) {
     v1::AddRequest& request = *operation.mutable_add();
-    request.set_name(name_);
-    request.set_kind(std::string(KindName(spec_)));
+    AddressWrite(request);
     write(first, count, request);
     if (weights.empty()) return;
     request.mutable_weights()->Add(&weights[first], &weights[first] + count);
@@ -125,18 +153,41 @@ void Handle::SendAdd(std::span<const double> values,
   SendAddInParts(values.size(), weights, write, std::move(done));
 }
 
+void Handle::SendAdd(std::vector<v1::Document> documents,
+                     Callback<Reply> done) const {
+  const auto write = [&](size_t first, size_t count, v1::AddRequest& request) {
+    for (v1::Document& document : std::span(documents).subspan(first, count)) {
+      *request.add_documents() = std::move(document);
+    }
+  };
+  SendAddInParts(documents.size(), {}, write, std::move(done));
+}
+
+void Handle::SendRemove(Items items, Callback<Reply> done) const {
+  const auto fill = [&](size_t first, size_t count, v1::Operation& operation) {
+    AddressWrite(*operation.mutable_remove());
+    WriteItems(items.subspan(first, count),
+               *operation.mutable_remove()->mutable_items());
+  };
+  SendInParts(*connection_, timeout_, items.size(), fill, std::move(done));
+}
+
 void Handle::SendQuery(Items items, ItemQuestion question,
                        Callback<Reply> done) const {
+  if (by_slice_ && items.size() > kItemsPerCall) {
+    return done(InvalidArgument("a query by slice takes at most {} items",
+                                FormatCount(kItemsPerCall)));
+  }
   const auto fill = [&](size_t first, size_t count, v1::Operation& operation) {
     v1::QueryRequest& request = *operation.mutable_query();
-    request.add_names(name_);
+    AddressQuery(request);
     WriteItems(items.subspan(first, count), *(request.*question)());
   };
   SendInParts(*connection_, timeout_, items.size(), fill, std::move(done));
 }
 
 void Handle::SendQuery(v1::QueryRequest request, Callback<Reply> done) const {
-  request.add_names(name_);
+  AddressQuery(request);
   v1::Operation operation;
   *operation.mutable_query() = std::move(request);
   connection_->Send(std::move(operation), timeout_, std::move(done));

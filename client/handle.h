@@ -3,6 +3,8 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -10,7 +12,7 @@
 #include <vector>
 
 #include "client/connection.h"
-#include "core/sketch/kinds.h"
+#include "core/sketch/sketch_spec.h"
 
 namespace sketchd::client {
 
@@ -48,8 +50,18 @@ class ItemList {
 // that a top-K takes.
 inline constexpr size_t kItemsPerCall = 8'192;
 
-// How many of the first items were certainly added before an add failed.
+// How many of the first items were certainly added, or removed, before the call
+// failed.
 uint64_t ItemsAdded(const absl::Status& failure);
+
+enum class IfMissing { kFail, kSkip };
+
+// Sketches to ask as their union.
+struct Selection {
+  std::vector<std::string> names;
+  std::string prefix;  // If it is not empty, also all that start with it.
+  IfMissing if_missing = IfMissing::kFail;
+};
 
 // A sketch on the server, in the API's own messages; the typed handles build on
 // it. Items are hashed here if the kind allows, which leaves less to send.
@@ -60,46 +72,95 @@ class Handle {
  public:
   using Reply = absl::StatusOr<v1::OperationResult>;
 
-  Handle(Connection& connection, std::string name, AnySpec spec,
+  Handle(Connection& connection, std::string name, const SketchSpec& spec,
          Timeout timeout)
       : connection_(&connection),
         name_(std::move(name)),
         spec_(spec),
         timeout_(timeout) {}
+  // A union has no name or spec, and takes no writes.
+  Handle(Connection& connection, Selection selection, Timeout timeout)
+      : connection_(&connection),
+        selection_(std::make_shared<Selection>(std::move(selection))),
+        timeout_(timeout) {}
 
   const std::string& name() const { return name_; }
-
-  const AnySpec& spec() const { return spec_; }
+  const SketchSpec& spec() const { return spec_; }
 
   // For each call from now on, with its retries.
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
+  // For a window: the time of writes from now on, and what queries are about. A
+  // write that is too late for the window is OUT_OF_RANGE.
+  void set_event_time(std::optional<Instant> time) { event_time_ = time; }
+  void set_span(const Span& span) { span_ = span; }
+  void set_by_slice(bool by_slice) { by_slice_ = by_slice; }
 
-  // Takes a weight for each item, or none.
+  // These take a weight for each item or value, or none.
   void SendAdd(Items items, std::span<const uint64_t> weights,
                Callback<Reply> done) const;
-
   void SendAdd(std::span<const double> values,
                std::span<const uint64_t> weights, Callback<Reply> done) const;
 
-  // `question` picks the field of the request that the items go in.
+  void SendAdd(std::vector<v1::Document> documents, Callback<Reply> done) const;
+  void SendRemove(Items items, Callback<Reply> done) const;
+
+  // `question` picks the field of the request that the items go in. By slice,
+  // there may be at most kItemsPerCall.
   using ItemQuestion = v1::Items* (v1::QueryRequest::*)();
   void SendQuery(Items items, ItemQuestion question,
                  Callback<Reply> done) const;
 
-  // For a question that is not about items. Adds this sketch's name.
+  // For a question that is not about items. Fills in the rest of the request.
   void SendQuery(v1::QueryRequest request, Callback<Reply> done) const;
 
  private:
   void WriteItems(Items items, v1::Items& message) const;
+  void AddressWrite(auto& request) const;
+  void AddressQuery(v1::QueryRequest& request) const;
   // `write(first, count, request)` puts some of the `total` in a request.
   void SendAddInParts(size_t total, std::span<const uint64_t> weights,
                       auto write, Callback<Reply> done) const;
 
   Connection* connection_;
   std::string name_;
-  AnySpec spec_;
+  SketchSpec spec_;
+  std::shared_ptr<const Selection> selection_;
   Timeout timeout_;
+  std::optional<Instant> event_time_;
+  Span span_;
+  bool by_slice_ = false;
 };
+
+// What the handles of mergeable kinds have for windows. Each gives a copy:
+//   visitors.Last(5min).Distinct()
+template <class Self>
+class InTime {
+ public:
+  // Writes are for this time, not for now.
+  Self At(Instant time) const {
+    Self copy = static_cast<const Self&>(*this);
+    copy.set_event_time(time);
+    return copy;
+  }
+
+  // Queries are about this part of the window.
+  Self Last(Duration duration) const { return During({.last = duration}); }
+  Self During(const Span& span) const {
+    Self copy = static_cast<const Self&>(*this);
+    copy.set_span(span);
+    return copy;
+  }
+};
+
+// A window's answer for each slice, oldest first.
+template <class Answer>
+struct Slice {
+  Instant from;
+  Instant to;
+  Answer answer;
+};
+template <class Answer>
+using Series = std::vector<Slice<Answer>>;
 
 }  // namespace sketchd::client
 

@@ -14,6 +14,8 @@ constexpr size_t kBatchBytes = 30'000;
 
 bool MayShareABatch(const v1::Operation& a, const v1::Operation& b) {
   if (a.has_add()) return b.has_add() && a.add().name() == b.add().name();
+  if (a.has_remove())
+    return b.has_remove() && a.remove().name() == b.remove().name();
   return a.has_query() && b.has_query() &&
          std::ranges::equal(a.query().names(), b.query().names());
 }

@@ -2,68 +2,95 @@
 
 #include <utility>
 
-#include "proto/wire/kind.h"
+#include "client/reading.h"
+#include "proto/wire/names.h"
 
 namespace sketchd::client {
 namespace {
 
-// Adapts `done` to take the response message, which `read` converts.
-template <class T>
-auto Reading(auto read, Callback<absl::StatusOr<T>> done) {
-  return [read, done = std::move(done)](const auto& response) mutable {
-    response.ok() ? done(read(*response)) : done(response.status());
-  };
+v1::QueryRequest AskDistinct() {
+  v1::QueryRequest request;
+  request.mutable_distinct();
+  return request;
 }
 
-template <Stored S>
-auto ReadingAnswer(Callback<absl::StatusOr<typename S::Answer>> done) {
-  const auto read = [](const v1::OperationResult& result) {
-    return wire::Kind<S>::ReadAnswer(result.query());
-  };
-  return Reading(read, std::move(done));
+absl::StatusOr<v1::QueryRequest> AskSimilarity(
+    const std::vector<std::string>& names) {
+  v1::QueryRequest request;
+  v1::SimilarityQuestion& question = *request.mutable_similarity();
+  for (const std::string& name : names) {
+    SKETCHD_RETURN_IF_ERROR(wire::CheckName(name));
+    question.add_names(name);
+  }
+  return request;
 }
 
-auto ReadingStatus(Callback<absl::Status> done) {
-  return [done = std::move(done)](const auto& response) mutable {
-    done(response.status());
-  };
+v1::QueryRequest AskTop(uint64_t rows) {
+  v1::QueryRequest request;
+  request.mutable_top()->set_k(rows);
+  return request;
+}
+
+v1::QueryRequest AskDistribution(const DistributionQuestion& question) {
+  v1::QueryRequest request;
+  v1::DistributionQuestion& asked = *request.mutable_distribution();
+  asked.mutable_quantiles()->Add(question.quantiles.begin(),
+                                 question.quantiles.end());
+  asked.mutable_ranks()->Add(question.ranks.begin(), question.ranks.end());
+  return request;
 }
 
 }  // namespace
 
-absl::StatusOr<bool> BloomFilter::Add(std::string_view item) const {
-  SKETCHD_ASSIGN_OR_RETURN(const Flags is_new, AddMany({item}));
-  return is_new.at(0) != 0;
+absl::StatusOr<bool> FilterHandle::Add(std::string_view item) const {
+  return OnlyFlag(AddMany({item}));
 }
 
-absl::StatusOr<Flags> BloomFilter::AddMany(const ItemList& items) const {
+absl::StatusOr<Flags> FilterHandle::AddMany(const ItemList& items) const {
   return Await<absl::StatusOr<Flags>>(
       [&](auto done) { AddMany(items, std::move(done)); });
 }
 
-void BloomFilter::AddMany(const ItemList& items,
-                          Callback<absl::StatusOr<Flags>> done) const {
-  const auto read = [](const v1::OperationResult& result) {
-    return Flags(result.add().is_new().begin(), result.add().is_new().end());
-  };
-  SendAdd(items.view(), {}, Reading(read, std::move(done)));
+void FilterHandle::AddMany(const ItemList& items,
+                           Callback<absl::StatusOr<Flags>> done) const {
+  SendAdd(items.view(), {}, ReadingFlags(std::move(done)));
 }
 
-absl::StatusOr<bool> BloomFilter::Contains(std::string_view item) const {
+absl::StatusOr<bool> FilterHandle::Contains(std::string_view item) const {
   SKETCHD_ASSIGN_OR_RETURN(const Membership answer, ContainsMany({item}));
   return answer.present.at(0) != 0;
 }
 
-absl::StatusOr<Membership> BloomFilter::ContainsMany(
+absl::StatusOr<Membership> FilterHandle::ContainsMany(
     const ItemList& items) const {
   return Await<absl::StatusOr<Membership>>(
       [&](auto done) { ContainsMany(items, std::move(done)); });
 }
 
-void BloomFilter::ContainsMany(
+void FilterHandle::ContainsMany(
     const ItemList& items, Callback<absl::StatusOr<Membership>> done) const {
   SendQuery(items.view(), &v1::QueryRequest::mutable_contains,
             ReadingAnswer<sketchd::BloomFilter>(std::move(done)));
+}
+
+absl::StatusOr<Series<Membership>> FilterHandle::ContainsBySlice(
+    const ItemList& items) const {
+  return QueryBySlice<wire::Kind<sketchd::BloomFilter>>(
+      *this, items.view(), &v1::QueryRequest::mutable_contains);
+}
+
+absl::StatusOr<bool> CuckooFilter::Remove(std::string_view item) const {
+  return OnlyFlag(RemoveMany({item}));
+}
+
+absl::StatusOr<Flags> CuckooFilter::RemoveMany(const ItemList& items) const {
+  return Await<absl::StatusOr<Flags>>(
+      [&](auto done) { RemoveMany(items, std::move(done)); });
+}
+
+void CuckooFilter::RemoveMany(const ItemList& items,
+                              Callback<absl::StatusOr<Flags>> done) const {
+  SendRemove(items.view(), ReadingFlags(std::move(done)));
 }
 
 absl::Status WeightedHandle::Add(std::string_view item, uint64_t weight) const {
@@ -98,30 +125,51 @@ void CountMin::CountMany(const ItemList& items,
             ReadingAnswer<sketchd::CountMin>(std::move(done)));
 }
 
-absl::Status HyperLogLog::Add(std::string_view item) const {
+absl::StatusOr<Series<Counts>> CountMin::CountBySlice(
+    const ItemList& items) const {
+  return QueryBySlice<wire::Kind<sketchd::CountMin>>(
+      *this, items.view(), &v1::QueryRequest::mutable_count);
+}
+
+absl::Status SetHandle::Add(std::string_view item) const {
   return AddMany({item});
 }
 
-absl::Status HyperLogLog::AddMany(const ItemList& items) const {
+absl::Status SetHandle::AddMany(const ItemList& items) const {
   return Await<absl::Status>(
       [&](auto done) { AddMany(items, std::move(done)); });
 }
 
-void HyperLogLog::AddMany(const ItemList& items,
-                          Callback<absl::Status> done) const {
+void SetHandle::AddMany(const ItemList& items,
+                        Callback<absl::Status> done) const {
   SendAdd(items.view(), {}, ReadingStatus(std::move(done)));
 }
 
-absl::StatusOr<DistinctCount> HyperLogLog::Distinct() const {
+absl::StatusOr<DistinctCount> SetHandle::Distinct() const {
   return Await<absl::StatusOr<DistinctCount>>(
       [&](auto done) { Distinct(std::move(done)); });
 }
 
-void HyperLogLog::Distinct(Callback<absl::StatusOr<DistinctCount>> done) const {
-  v1::QueryRequest request;
-  request.mutable_distinct();
-  SendQuery(std::move(request),
+void SetHandle::Distinct(Callback<absl::StatusOr<DistinctCount>> done) const {
+  SendQuery(AskDistinct(),
             ReadingAnswer<sketchd::HyperLogLog>(std::move(done)));
+}
+
+absl::StatusOr<Series<DistinctCount>> SetHandle::DistinctBySlice() const {
+  return QueryBySlice<wire::Kind<sketchd::HyperLogLog>>(*this, AskDistinct());
+}
+
+absl::StatusOr<Similarity> MinHash::SimilarityTo(
+    const std::vector<std::string>& names) const {
+  SKETCHD_ASSIGN_OR_RETURN(const auto request, AskSimilarity(names));
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Query(*this, request));
+  return wire::Comparison<sketchd::MinHash>::ReadAnswer(response);
+}
+
+absl::StatusOr<Series<Similarity>> MinHash::SimilarityBySlice(
+    const std::vector<std::string>& names) const {
+  SKETCHD_ASSIGN_OR_RETURN(const auto request, AskSimilarity(names));
+  return QueryBySlice<wire::Comparison<sketchd::MinHash>>(*this, request);
 }
 
 absl::StatusOr<Ranking> TopK::Top(uint64_t rows) const {
@@ -130,9 +178,11 @@ absl::StatusOr<Ranking> TopK::Top(uint64_t rows) const {
 }
 
 void TopK::Top(uint64_t rows, Callback<absl::StatusOr<Ranking>> done) const {
-  v1::QueryRequest request;
-  request.mutable_top()->set_k(rows);
-  SendQuery(std::move(request), ReadingAnswer<sketchd::TopK>(std::move(done)));
+  SendQuery(AskTop(rows), ReadingAnswer<sketchd::TopK>(std::move(done)));
+}
+
+absl::StatusOr<Series<Ranking>> TopK::TopBySlice(uint64_t rows) const {
+  return QueryBySlice<wire::Kind<sketchd::TopK>>(*this, AskTop(rows));
 }
 
 absl::Status TDigest::Add(double value, uint64_t weight) const {
@@ -155,7 +205,7 @@ absl::StatusOr<double> TDigest::Quantile(double fraction) const {
   SKETCHD_ASSIGN_OR_RETURN(const Distribution answer,
                            Describe({.quantiles = {fraction}}));
   if (answer.total_weight == 0)
-    return FailedPrecondition("{:?} is empty", name());
+    return FailedPrecondition("the digest is empty");
   return answer.quantiles.at(0);
 }
 
@@ -167,13 +217,14 @@ absl::StatusOr<Distribution> TDigest::Describe(
 
 void TDigest::Describe(const DistributionQuestion& question,
                        Callback<absl::StatusOr<Distribution>> done) const {
-  v1::QueryRequest request;
-  v1::DistributionQuestion& asked = *request.mutable_distribution();
-  asked.mutable_quantiles()->Add(question.quantiles.begin(),
-                                 question.quantiles.end());
-  asked.mutable_ranks()->Add(question.ranks.begin(), question.ranks.end());
-  SendQuery(std::move(request),
+  SendQuery(AskDistribution(question),
             ReadingAnswer<sketchd::TDigest>(std::move(done)));
+}
+
+absl::StatusOr<Series<Distribution>> TDigest::DescribeBySlice(
+    const DistributionQuestion& question) const {
+  return QueryBySlice<wire::Kind<sketchd::TDigest>>(*this,
+                                                    AskDistribution(question));
 }
 
 }  // namespace sketchd::client

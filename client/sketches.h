@@ -1,4 +1,4 @@
-// A typed handle for each kind of sketch. The types that they take and return
+// A typed handle for each mergeable kind. The types that they take and return
 // are the core's, and are described there. Each batch method blocks, or with a
 // callback returns at once.
 
@@ -13,9 +13,9 @@
 
 namespace sketchd::client {
 
-class BloomFilter : public Handle {
+// What the filters share.
+class FilterHandle : public Handle {
  public:
-  using Spec = BloomSpec;
   using Handle::Handle;
 
   // Whether each item was new.
@@ -28,6 +28,26 @@ class BloomFilter : public Handle {
   absl::StatusOr<Membership> ContainsMany(const ItemList& items) const;
   void ContainsMany(const ItemList& items,
                     Callback<absl::StatusOr<Membership>> done) const;
+  absl::StatusOr<Series<Membership>> ContainsBySlice(
+      const ItemList& items) const;
+};
+
+class BloomFilter : public FilterHandle, public InTime<BloomFilter> {
+ public:
+  using Spec = BloomSpec;
+  using FilterHandle::FilterHandle;
+};
+
+class CuckooFilter : public FilterHandle, public InTime<CuckooFilter> {
+ public:
+  using Spec = CuckooSpec;
+  using FilterHandle::FilterHandle;
+
+  // Whether each item was found. Remove only items that were added.
+  absl::StatusOr<bool> Remove(std::string_view item) const;
+  absl::StatusOr<Flags> RemoveMany(const ItemList& items) const;
+  void RemoveMany(const ItemList& items,
+                  Callback<absl::StatusOr<Flags>> done) const;
 };
 
 // What the kinds that count items share.
@@ -43,7 +63,7 @@ class WeightedHandle : public Handle {
                Callback<absl::Status> done) const;
 };
 
-class CountMin : public WeightedHandle {
+class CountMin : public WeightedHandle, public InTime<CountMin> {
  public:
   using Spec = CountMinSpec;
   using WeightedHandle::WeightedHandle;
@@ -52,11 +72,12 @@ class CountMin : public WeightedHandle {
   absl::StatusOr<Counts> CountMany(const ItemList& items) const;
   void CountMany(const ItemList& items,
                  Callback<absl::StatusOr<Counts>> done) const;
+  absl::StatusOr<Series<Counts>> CountBySlice(const ItemList& items) const;
 };
 
-class HyperLogLog : public Handle {
+// What the kinds that count distinct items share.
+class SetHandle : public Handle {
  public:
-  using Spec = HllSpec;
   using Handle::Handle;
 
   absl::Status Add(std::string_view item) const;
@@ -65,9 +86,28 @@ class HyperLogLog : public Handle {
 
   absl::StatusOr<DistinctCount> Distinct() const;
   void Distinct(Callback<absl::StatusOr<DistinctCount>> done) const;
+  absl::StatusOr<Series<DistinctCount>> DistinctBySlice() const;
 };
 
-class TopK : public WeightedHandle {
+class HyperLogLog : public SetHandle, public InTime<HyperLogLog> {
+ public:
+  using Spec = HllSpec;
+  using SetHandle::SetHandle;
+};
+
+class MinHash : public SetHandle, public InTime<MinHash> {
+ public:
+  using Spec = MinHashSpec;
+  using SetHandle::SetHandle;
+
+  // To the union of the sketches named.
+  absl::StatusOr<Similarity> SimilarityTo(
+      const std::vector<std::string>& names) const;
+  absl::StatusOr<Series<Similarity>> SimilarityBySlice(
+      const std::vector<std::string>& names) const;
+};
+
+class TopK : public WeightedHandle, public InTime<TopK> {
  public:
   using Spec = TopKSpec;
   using WeightedHandle::WeightedHandle;
@@ -75,9 +115,10 @@ class TopK : public WeightedHandle {
   // At most the spec's k rows, which is also what 0 asks for.
   absl::StatusOr<Ranking> Top(uint64_t rows = 0) const;
   void Top(uint64_t rows, Callback<absl::StatusOr<Ranking>> done) const;
+  absl::StatusOr<Series<Ranking>> TopBySlice(uint64_t rows = 0) const;
 };
 
-class TDigest : public Handle {
+class TDigest : public Handle, public InTime<TDigest> {
  public:
   using Spec = TDigestSpec;
   using Handle::Handle;
@@ -96,6 +137,8 @@ class TDigest : public Handle {
       const DistributionQuestion& question) const;
   void Describe(const DistributionQuestion& question,
                 Callback<absl::StatusOr<Distribution>> done) const;
+  absl::StatusOr<Series<Distribution>> DescribeBySlice(
+      const DistributionQuestion& question) const;
 };
 
 }  // namespace sketchd::client

@@ -26,11 +26,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Takes a snapshot when one is due by time or by the length of the log.
-class SnapshotTimer {
+// Frees expired sketches, and takes a snapshot when one is due by time or by
+// the length of the log.
+class Housekeeper {
  public:
-  SnapshotTimer(boost::asio::io_context& events, Partition& partition,
-                Clock::duration period)
+  Housekeeper(boost::asio::io_context& events, Partition& partition,
+              Clock::duration period)
       : timer_(events), partition_(partition), period_(period) {
     Wait();
   }
@@ -43,6 +44,7 @@ class SnapshotTimer {
   }
 
   void Tick() {
+    partition_.Sweep();
     // After a failure only time counts, or a full disk would be filled again
     // every second.
     if (Clock::now() - last_ >= period_ ||
@@ -70,7 +72,7 @@ absl::Status ServeUntilSignal(const Options& options, Partition& partition,
     spdlog::info("stopping");
     events.stop();
   });
-  const SnapshotTimer snapshots(events, partition, options.snapshot_every);
+  const Housekeeper housekeeper(events, partition, options.snapshot_every);
 
   Api api(partition, budget);
   SKETCHD_ASSIGN_OR_RETURN(
@@ -95,7 +97,7 @@ absl::Status Run(const Options& options) {
   }
   SKETCHD_RETURN_IF_ERROR(partition.status());
   spdlog::info("{} holds {} sketches, in {} of {} of memory", options.data_dir,
-               (*partition)->directory().size(),
+               (*partition)->size(),
                FormatBytes(static_cast<double>(budget.used())),
                FormatBytes(static_cast<double>(budget.limit())));
 

@@ -2,6 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(support)
+add_subdirectory(accuracy)
 add_subdirectory(bench)
 
 # sketchd_tests(NAME SOURCES file... LIBRARIES lib...)
@@ -21,10 +22,14 @@ sketchd_tests(core_tests
     core/base_test.cc
     core/bloom_filter_test.cc
     core/count_min_test.cc
+    core/cuckoo_filter_test.cc
     core/hyperloglog_test.cc
     core/laws_test.cc
+    core/lsh_index_test.cc
+    core/min_hash_test.cc
     core/t_digest_test.cc
     core/top_k_test.cc
+    core/window_test.cc
   LIBRARIES hwy::hwy)
 # These also spend time on statistics.
 target_compile_options(core_tests PRIVATE -O1)
@@ -34,6 +39,7 @@ sketchd_tests(server_tests
     server/partition_test.cc
     server/request_table_test.cc
     server/storage_test.cc
+    server/time_test.cc
   LIBRARIES sketchd::store)
 
 sketchd_tests(cli_tests
@@ -44,6 +50,7 @@ sketchd_tests(e2e_tests
   SOURCES
     e2e/api_test.cc
     e2e/client_test.cc
+    e2e/family_test.cc
     e2e/grpc_test.cc
     e2e/programs_test.cc
   LIBRARIES sketchd::client sketchd_stubs)

@@ -1,12 +1,13 @@
 // The binary encoding behind every stored format (docs/formats.md).
 //
-// Put(x) and Get(x) handle numbers, strings, vectors, optionals, variants,
-// statuses and plain structs of these. A struct is its fields in order, so
-// reordering the fields of a stored struct changes the format.
+// Put(x) and Get(x) handle numbers, times, strings, arrays, vectors, optionals,
+// variants, statuses and plain structs of these. A struct is its fields in
+// order, so reordering the fields of a stored struct changes the format.
 
 #ifndef SKETCHD_CORE_BASE_CODEC_H_
 #define SKETCHD_CORE_BASE_CODEC_H_
 
+#include <array>
 #include <bit>
 #include <boost/mp11/algorithm.hpp>
 #include <boost/pfr/core.hpp>
@@ -21,6 +22,7 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/base/time.h"
 
 namespace sketchd {
 
@@ -60,6 +62,13 @@ class Writer {
   void Put(Number auto value) { PutBytes(&value, sizeof(value)); }
   void Put(std::string_view text);
   void Put(const absl::Status& status);
+  void Put(Duration duration) { Put(int64_t{duration.count()}); }
+  void Put(Instant instant) { Put(instant.time_since_epoch()); }
+
+  template <Number T, size_t kSize>
+  void Put(const std::array<T, kSize>& values) {
+    PutBytes(values.data(), sizeof(values));
+  }
 
   template <class T>
   void Put(const std::vector<T>& values) {
@@ -132,6 +141,13 @@ class Reader {
   // Points into the input, which must be one piece.
   void Get(std::string_view& text);
   void Get(absl::Status& status);
+  void Get(Duration& duration) { duration = Duration(Get<int64_t>()); }
+  void Get(Instant& instant) { instant = Instant(Get<Duration>()); }
+
+  template <Number T, size_t kSize>
+  void Get(std::array<T, kSize>& values) {
+    GetBytes(values.data(), sizeof(values));
+  }
 
   // Reads a count, then calls `get_element` that often or until a read fails.
   void ForEach(auto get_element) {

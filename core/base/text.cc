@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/time/time.h"
 
 namespace sketchd {
 namespace {
@@ -125,7 +126,7 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
   return static_cast<uint64_t>(*bytes);
 }
 
-absl::StatusOr<std::chrono::milliseconds> ParseDuration(std::string_view text) {
+absl::StatusOr<Duration> ParseDuration(std::string_view text) {
   constexpr uint64_t kDay = 86'400'000;
   constexpr uint64_t kCentury = 36'525 * kDay;
   const auto millis = ParseScaled(
@@ -135,7 +136,39 @@ absl::StatusOr<std::chrono::milliseconds> ParseDuration(std::string_view text) {
     return InvalidArgument(
         "{:?} is not a duration like 250ms, 30s, 5m, 1h or 7d", text);
   }
-  return std::chrono::milliseconds(std::llround(*millis));
+  return Duration(std::llround(*millis));
+}
+
+std::string FormatDuration(Duration duration) {
+  const auto days = std::chrono::floor<std::chrono::days>(duration);
+  const std::string rest =
+      absl::FormatDuration(absl::FromChrono(duration - days));
+  if (days.count() <= 0)
+    return absl::FormatDuration(absl::FromChrono(duration));
+  return fmt::format("{}d{}", days.count(), duration == days ? "" : rest);
+}
+
+absl::StatusOr<Instant> ParseInstant(std::string_view text) {
+  absl::Time time = absl::InfinitePast();
+  if (const absl::StatusOr<double> seconds = ParseNumber(text); seconds.ok()) {
+    time = absl::UnixEpoch() + absl::Seconds(*seconds);
+  } else {
+    absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time,
+                    nullptr);
+  }
+  const Instant instant{Duration(absl::ToUnixMillis(time))};
+  if (instant >= Instant() && instant < kEndOfTime) return instant;
+  return InvalidArgument(
+      "{:?} is not a time like 2027-01-02T10:00:00Z, with Z or an offset, or "
+      "a number of seconds since 1970",
+      text);
+}
+
+std::string FormatInstant(Instant instant) {
+  return absl::FormatTime(
+      "%Y-%m-%dT%H:%M:%E*SZ",
+      absl::FromUnixMillis(instant.time_since_epoch().count()),
+      absl::UTCTimeZone());
 }
 
 }  // namespace sketchd

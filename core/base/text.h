@@ -3,14 +3,18 @@
 #ifndef SKETCHD_CORE_BASE_TEXT_H_
 #define SKETCHD_CORE_BASE_TEXT_H_
 
-#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "core/base/status.h"
+#include "core/base/time.h"
 
 namespace sketchd {
+
+// Gets one string, valid only during the call. An error stops the reading.
+using Consumer = std::function<absl::Status(std::string_view)>;
 
 // `text` with control characters and bytes that are not UTF-8 written as
 // escapes (\t, \n, \x1b), so that it cannot forge a row or drive a terminal.
@@ -33,7 +37,14 @@ absl::StatusOr<uint64_t> ParseCount(std::string_view text);
 absl::StatusOr<uint64_t> ParseBytes(std::string_view text);
 
 // A number and a unit: "250ms", "30s", "5m", "1.5h", "7d".
-absl::StatusOr<std::chrono::milliseconds> ParseDuration(std::string_view text);
+absl::StatusOr<Duration> ParseDuration(std::string_view text);
+// "1h5m", "7d".
+std::string FormatDuration(Duration duration);
+
+// "2027-01-02T10:00:00Z", with Z or an offset, or seconds since 1970.
+absl::StatusOr<Instant> ParseInstant(std::string_view text);
+// In UTC, in the first of those forms.
+std::string FormatInstant(Instant instant);
 
 }  // namespace sketchd
 

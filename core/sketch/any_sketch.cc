@@ -27,106 +27,129 @@ absl::StatusOr<AnySketch> ReadExport(std::string_view bytes) {
   return sketch;
 }
 
+template <class T>
+concept Windowed = requires { typename T::Kind; };
+
+// Calls `visit` with what is in the box.
+auto Unboxed(const auto& box, auto visit) {
+  return std::visit([&](const auto& boxed) { return visit(*boxed); }, box);
+}
+
+template <Stored S>
+absl::StatusOr<std::optional<ReceiptOf<S>>> ApplyTo(
+    S& sketch, const InputOf<S>& input, Instant /*now*/,
+    std::optional<Instant> /*event*/) {
+  return sketch.Apply(input);
+}
+
+template <Mergeable S>
+absl::StatusOr<std::optional<ReceiptOf<S>>> ApplyTo(
+    Window<S>& window, const InputOf<S>& input, Instant now,
+    std::optional<Instant> event) {
+  return window.Apply(input, now, event);
+}
+
+template <class T>
+struct KindIn : std::type_identity<T> {};
+template <class S>
+struct KindIn<Window<S>> : std::type_identity<S> {};
+
 }  // namespace
 
-std::string_view KindName(const AnySpec& spec) {
-  return VisitKind(spec, []<class S>(const auto&) { return S::kName; });
-}
-
-absl::StatusOr<AnySpec> Resolve(const AnySpec& spec) {
-  return VisitKind(spec, []<class S>(const auto& typed) {
-    return absl::StatusOr<AnySpec>(S::Resolve(typed));
-  });
-}
-
-std::string Guarantee(const AnySpec& spec) {
-  return VisitKind(
-      spec, []<class S>(const auto& typed) { return S::Guarantee(typed); });
-}
-
-uint64_t BytesAt(const AnySpec& spec, uint64_t load) {
-  return VisitKind(spec, [&]<class S>(const auto& typed) {
-    return S::BytesAt(typed, load);
-  });
-}
-
-absl::Status CheckSameKind(const AnySpec& a, const AnySpec& b) {
-  if (a.index() == b.index()) return absl::OkStatus();
-  return Differs("kind", KindName(a), KindName(b));
-}
-
-absl::Status CheckSameSpec(const AnySpec& a, const AnySpec& b) {
-  SKETCHD_RETURN_IF_ERROR(CheckSameKind(a, b));
-  return VisitKind(a, [&]<class S>(const auto& typed) {
-    return CheckSameFields(typed, std::get<SpecOf<S>>(b));
-  });
-}
-
-absl::Status CheckSameShape(const AnySpec& a, const AnySpec& b) {
-  SKETCHD_RETURN_IF_ERROR(CheckSameKind(a, b));
-  return VisitKind(a, [&]<class S>(const auto& typed) {
-    return S::CheckSameShape(typed, std::get<SpecOf<S>>(b));
-  });
-}
-
-absl::StatusOr<AnySketch> AnySketch::Create(const AnySpec& spec) {
-  return VisitKind(spec, []<class S>(const auto& typed) {
-    return absl::StatusOr<AnySketch>(S::Create(typed));
-  });
-}
-
-AnySketch AnySketch::Clone() const {
-  return std::visit([](const auto& boxed) { return AnySketch(*boxed); },
-                    sketch_);
-}
-
-AnySpec AnySketch::spec() const {
-  return std::visit([](const auto& boxed) { return AnySpec(boxed->spec()); },
-                    sketch_);
-}
-
-Stats AnySketch::stats() const {
-  return std::visit([](const auto& boxed) { return boxed->stats(); }, sketch_);
-}
-
-Fill AnySketch::fill() const {
-  return std::visit([](const auto& boxed) { return boxed->fill(); }, sketch_);
-}
-
-absl::StatusOr<AnyReceipt> AnySketch::Apply(const AnyInput& input) {
-  if (input.index() != sketch_.index()) {
-    return FailedPrecondition("the input is for another kind of sketch");
-  }
-  return VisitKind(
-      input, [&]<class S>(const auto& typed) -> absl::StatusOr<AnyReceipt> {
-        SKETCHD_ASSIGN_OR_RETURN(auto receipt,
-                                 std::get<Boxed<S>>(sketch_)->Apply(typed));
-        return AnyReceipt(std::in_place_index<kKindIndex<S>>,
-                          std::move(receipt));
+absl::StatusOr<AnySketch> AnySketch::Create(const SketchSpec& spec) {
+  SKETCHD_RETURN_IF_ERROR(Resolve(spec).status());
+  return VisitSpec(
+      spec,
+      []<class S>(const auto& typed) { return AnySketch(*S::Create(typed)); },
+      []<class S>(const auto& typed, const WindowSpec& window) {
+        return AnySketch(*Window<S>::Create(typed, window));
       });
 }
 
-absl::Status AnySketch::Merge(const AnySketch& other) {
-  SKETCHD_RETURN_IF_ERROR(CheckSameKind(spec(), other.spec()));
-  return VisitKind(sketch_, [&]<Mergeable S>(const auto& boxed) {
-    return boxed->Merge(other.As<S>());
+AnySketch AnySketch::Clone() const {
+  return Unboxed(sketch_, [](const auto& sketch) { return AnySketch(sketch); });
+}
+
+SketchSpec AnySketch::spec() const {
+  return Unboxed(sketch_, []<class T>(const T& sketch) {
+    SketchSpec spec{sketch.spec()};
+    if constexpr (Windowed<T>) spec.window = sketch.window();
+    return spec;
   });
+}
+
+Stats AnySketch::stats(Instant now) const {
+  return Unboxed(sketch_, [&]<class T>(const T& sketch) {
+    if constexpr (Windowed<T>) {
+      return sketch.stats(now);
+    } else {
+      return sketch.stats();
+    }
+  });
+}
+
+uint64_t AnySketch::bytes() const { return stats(Instant()).bytes; }
+
+Fill AnySketch::fill() const {
+  return Unboxed(sketch_, [](const auto& sketch) { return sketch.fill(); });
+}
+
+Instant AnySketch::latest() const {
+  return Unboxed(sketch_, []<class T>(const T& sketch) {
+    if constexpr (Windowed<T>) return sketch.latest();
+    return Instant();
+  });
+}
+
+absl::StatusOr<std::optional<AnyReceipt>> AnySketch::Apply(
+    const AnyInput& input, Instant now, std::optional<Instant> event) {
+  return Unboxed(
+      sketch_,
+      [&]<class T>(T& sketch) -> absl::StatusOr<std::optional<AnyReceipt>> {
+        using S = typename KindIn<T>::type;
+        const auto* typed = std::get_if<kKindIndex<S>>(&input);
+        if (typed == nullptr) {
+          return FailedPrecondition("the input is for another kind of sketch");
+        }
+        SKETCHD_ASSIGN_OR_RETURN(auto receipt,
+                                 ApplyTo<S>(sketch, *typed, now, event));
+        if (!receipt) return std::nullopt;
+        return ForKind<AnyReceipt, S>(*std::move(receipt));
+      });
+}
+
+absl::Status AnySketch::Merge(const AnySketch& other, Instant now) {
+  absl::Status status = CheckSameShape(spec(), other.spec());
+  if (!status.ok()) return status;
+  Unboxed(sketch_, [&]<class T>(T& sketch) {
+    if constexpr (Windowed<T>) {
+      status = sketch.Merge(*other.As<T>(), now);
+    } else if constexpr (Mergeable<T>) {
+      status = sketch.Merge(*other.As<T>());
+    }
+  });
+  return status;
 }
 
 void AnySketch::Save(Writer& writer) const {
   writer.Put(spec());
-  std::visit([&](const auto& boxed) { boxed->Save(writer); }, sketch_);
+  Unboxed(sketch_, [&](const auto& sketch) { sketch.Save(writer); });
 }
 
 absl::StatusOr<AnySketch> AnySketch::Load(Reader& reader) {
-  const auto spec = reader.Get<AnySpec>();
-  const absl::StatusOr<AnySpec> resolved = Resolve(spec);
+  const auto spec = reader.Get<SketchSpec>();
+  const absl::StatusOr<SketchSpec> resolved = Resolve(spec);
   if (!reader.Expect(resolved.ok() && *resolved == spec, "a spec is invalid")) {
     return reader.status();
   }
-  AnySketch sketch = VisitKind(spec, [&]<class S>(const auto& typed) {
-    return AnySketch(S::Load(typed, reader));
-  });
+  AnySketch sketch = VisitSpec(
+      spec,
+      [&]<class S>(const auto& typed) {
+        return AnySketch(S::Load(typed, reader));
+      },
+      [&]<class S>(const auto& typed, const WindowSpec& window) {
+        return AnySketch(Window<S>::Load(typed, window, reader));
+      });
   SKETCHD_RETURN_IF_ERROR(reader.status());
   return sketch;
 }
@@ -134,13 +157,13 @@ absl::StatusOr<AnySketch> AnySketch::Load(Reader& reader) {
 std::string AnySketch::Export() const {
   constexpr size_t kRoomForHeaders = 1024;
   Writer writer;
-  writer.Reserve(stats().bytes + kRoomForHeaders);
+  writer.Reserve(bytes() + kRoomForHeaders);
   writer.PutBytes(kMagic.data(), kMagic.size());
   writer.Put(kFormatVersion);
   Save(writer);
-  std::string bytes = std::move(writer).Finish();
-  bytes += Encode(Checksum(bytes));
-  return bytes;
+  std::string exported = std::move(writer).Finish();
+  exported += Encode(Checksum(exported));
+  return exported;
 }
 
 absl::StatusOr<AnySketch> AnySketch::Import(std::string_view bytes) {

@@ -4,48 +4,62 @@
 #ifndef SKETCHD_CORE_SKETCH_ANY_SKETCH_H_
 #define SKETCHD_CORE_SKETCH_ANY_SKETCH_H_
 
+#include <iterator>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
-#include "core/sketch/kinds.h"
+#include "core/sketch/sketch_spec.h"
+#include "core/sketch/window.h"
 
 namespace sketchd {
 
-// The functions of `Stored` that need only a spec.
-std::string_view KindName(const AnySpec& spec);
-absl::StatusOr<AnySpec> Resolve(const AnySpec& spec);
-std::string Guarantee(const AnySpec& spec);
-uint64_t BytesAt(const AnySpec& spec, uint64_t load);
-
-// FAILED_PRECONDITION naming the kind or the first field that differs.
-absl::Status CheckSameKind(const AnySpec& a, const AnySpec& b);
-absl::Status CheckSameSpec(const AnySpec& a, const AnySpec& b);
-absl::Status CheckSameShape(const AnySpec& a, const AnySpec& b);
-
+// Only a window heeds `now`, which must never run backwards.
 class AnySketch {
  public:
   template <Stored S>
   explicit AnySketch(S sketch)
       : sketch_(std::make_unique<S>(std::move(sketch))) {}
+  template <Mergeable S>
+  explicit AnySketch(Window<S> window)
+      : sketch_(std::make_unique<Window<S>>(std::move(window))) {}
 
-  static absl::StatusOr<AnySketch> Create(const AnySpec& spec);
+  static absl::StatusOr<AnySketch> Create(const SketchSpec& spec);
   AnySketch Clone() const;
 
-  // The sketch must be of kind S.
-  template <Stored S>
-  const S& As() const {
-    return *std::get<Boxed<S>>(sketch_);
+  // Null unless it is a T: a kind, or a Window of one.
+  template <class T>
+  const T* As() const {
+    const Boxed<T>* boxed = std::get_if<Boxed<T>>(&sketch_);
+    return boxed ? boxed->get() : nullptr;
   }
 
-  AnySpec spec() const;
-  Stats stats() const;
-  Fill fill() const;
+  // Appends the sketch, which must be of kind S, or its slices in `range`.
+  template <Stored S>
+  void AppendTo(std::vector<const S*>& sketches, SliceRange range) const {
+    if (const S* plain = As<S>()) return sketches.push_back(plain);
+    if constexpr (Mergeable<S>) {
+      std::ranges::copy(As<Window<S>>()->Slices(range),
+                        std::back_inserter(sketches));
+    }
+  }
 
-  absl::StatusOr<AnyReceipt> Apply(const AnyInput& input);
-  absl::Status Merge(const AnySketch& other);
+  SketchSpec spec() const;
+  Stats stats(Instant now) const;
+  uint64_t bytes() const;
+  Fill fill() const;
+  // The start of a window's latest slice with items, or else the epoch.
+  Instant latest() const;
+
+  // No receipt means that `event` was too late for the window.
+  absl::StatusOr<std::optional<AnyReceipt>> Apply(
+      const AnyInput& input, Instant now,
+      std::optional<Instant> event = std::nullopt);
+  absl::Status Merge(const AnySketch& other, Instant now);
 
   // The spec and state, for formats that have their own version and checksums.
   void Save(Writer& writer) const;
@@ -60,8 +74,12 @@ class AnySketch {
   // Boxed so that a small kind does not pay for the largest.
   template <class S>
   using Boxed = std::unique_ptr<S>;
+  template <class S>
+  using BoxedWindow = Boxed<Window<S>>;
 
-  PerKind<Boxed> sketch_;
+  boost::mp11::mp_append<PerKind<Boxed>,
+                         boost::mp11::mp_transform<BoxedWindow, MergeableKinds>>
+      sketch_;
 };
 
 }  // namespace sketchd

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <span>
 
-#include "core/base/text.h"
-
 namespace sketchd {
 namespace {
 
@@ -22,15 +20,6 @@ uint64_t CapacityOf(std::span<const Layout> plan) {
   return capacity;
 }
 
-uint64_t CountDistinctAbsent(const Hashes& hashes, const Flags& present) {
-  Hashes absent;
-  for (size_t i = 0; i < hashes.size(); ++i) {
-    if (present[i] == 0) absent.push_back(hashes[i]);
-  }
-  std::ranges::sort(absent);
-  return absent.size() - std::ranges::unique(absent).size();
-}
-
 bool IsOverfull(const Layout& layout, uint64_t load) {
   return static_cast<double>(load) > bloom::WithSlack(layout.capacity);
 }
@@ -45,22 +34,12 @@ uint64_t UnionLoad(const Stage& a, const Stage& b) {
 }  // namespace
 
 absl::StatusOr<BloomSpec> BloomFilter::Resolve(Spec spec) {
-  if (spec.capacity == 0) return InvalidArgument("capacity must be at least 1");
-  SKETCHD_RETURN_IF_ERROR(CheckFraction("error", spec.error));
+  SKETCHD_RETURN_IF_ERROR(filter::CheckPromise(spec.capacity, spec.error));
   SKETCHD_ASSIGN_OR_RETURN(const Layout first,
                            bloom::FirstStage(spec.capacity, spec.error));
-  if (spec.max_bytes == 0) {
-    spec.max_bytes =
-        std::clamp(8 * first.bytes(), uint64_t{1} << 30, kMaxSketchBytes);
-  }
-  SKETCHD_RETURN_IF_ERROR(
-      CheckSize(static_cast<double>(spec.max_bytes), "lower max_bytes"));
-  if (spec.max_bytes < first.bytes()) {
-    return InvalidArgument(
-        "max_bytes is {}, but this capacity and error need {} bytes",
-        FormatCount(spec.max_bytes), FormatCount(first.bytes()));
-  }
-  if (spec.fixed) spec.max_bytes = first.bytes();
+  SKETCHD_ASSIGN_OR_RETURN(
+      spec.max_bytes,
+      filter::ResolveMaxBytes(spec.max_bytes, spec.fixed, first.bytes()));
   return spec;
 }
 
@@ -72,23 +51,8 @@ absl::StatusOr<BloomFilter> BloomFilter::Create(const Spec& spec) {
 }
 
 std::string BloomFilter::Guarantee(const Spec& spec) {
-  const uint64_t most = CapacityOf(Plan(spec, UINT64_MAX));
-  return fmt::format(
-      "Finds every added item, and others at a rate of at most {}. Holds {} "
-      "distinct items, then {}.",
-      spec.error, FormatCount(spec.capacity),
-      most == spec.capacity
-          ? "refuses more"
-          : fmt::format("grows to hold {} in {}", FormatCount(most),
-                        FormatBytes(static_cast<double>(spec.max_bytes))));
-}
-
-absl::Status BloomFilter::CheckSameShape(const Spec& a, const Spec& b) {
-  // These two only say where growth stops; Merge checks the stages that exist.
-  Spec like_b = a;
-  like_b.fixed = b.fixed;
-  like_b.max_bytes = b.max_bytes;
-  return CheckSameFields(like_b, b);
+  return filter::Guarantee(spec.capacity, spec.error,
+                           CapacityOf(Plan(spec, UINT64_MAX)), spec.max_bytes);
 }
 
 absl::StatusOr<uint64_t> BloomFilter::LoadOf(const Spec& spec,
@@ -147,17 +111,11 @@ absl::StatusOr<std::vector<Layout>> BloomFilter::PlanFor(
   const uint64_t load = fill().load;
   std::vector<Layout> plan = Plan(spec_, load + hashes.size());
   const uint64_t room = CapacityOf(plan) - load;
-  if (hashes.size() <= room) return plan;
-
-  const uint64_t fresh =
-      CountDistinctAbsent(hashes, Ask({{this}}, hashes).present);
-  if (fresh <= room) return plan;
-  return ResourceExhausted(
-      "the filter is full: it has room for {} more distinct items and this add "
-      "brings {}; create one with {}",
-      FormatCount(room), FormatCount(fresh),
-      spec_.fixed ? "a larger capacity, or one that is not fixed"
-                  : "a larger capacity or max_bytes");
+  if (hashes.size() > room) {
+    SKETCHD_RETURN_IF_ERROR(filter::CheckRoom(
+        hashes, Ask({{this}}, hashes).present, room, spec_.fixed));
+  }
+  return plan;
 }
 
 void BloomFilter::AddStage(const Layout& layout) {
@@ -166,12 +124,11 @@ void BloomFilter::AddStage(const Layout& layout) {
 }
 
 Membership BloomFilter::Ask(Union<BloomFilter> filters, const Hashes& hashes) {
-  Membership answer{Flags(hashes.size())};
+  Membership answer{Flags(hashes.size()), ErrorOf(filters)};
   for (const BloomFilter* filter : filters) {
     for (const Stage& stage : filter->stages_) {
       Probe(stage, hashes, answer.present.data());
     }
-    answer.error = std::min(1.0, answer.error + filter->stats().error);
   }
   return answer;
 }
@@ -183,8 +140,7 @@ absl::Status BloomFilter::Merge(const BloomFilter& other) {
 
   const std::vector<Layout> plan = Plan(spec_, other.fill().load);
   if (!std::ranges::equal(plan, other.stages_, {}, {}, &Stage::layout)) {
-    return Annotate(CheckSameFields(spec_, other.spec_),
-                    "the source has grown in a way that the other cannot");
+    return filter::GrewApart(CheckSameFields(spec_, other.spec_));
   }
 
   std::vector<uint64_t> loads;
@@ -199,12 +155,8 @@ absl::Status BloomFilter::Merge(const BloomFilter& other) {
     needed += load - (shared ? stages_[i].used() : 0);
   }
   if (overfull) {
-    return FailedPrecondition(
-        "the merged filter would be too full to keep its error of {}; create "
-        "the filters with a capacity of at least {}, not {}",
-        spec_.error,
-        FormatCount(static_cast<uint64_t>(std::ceil(bloom::WithSlack(needed)))),
-        FormatCount(spec_.capacity));
+    return filter::TooFullToMerge(spec_.capacity, spec_.error,
+                                  ToCount(std::ceil(bloom::WithSlack(needed))));
   }
 
   for (size_t i = 0; i < loads.size(); ++i) {

@@ -4,8 +4,8 @@
 //   at most `error`, however far the filter has grown. Stats::error is that
 //   chance at the present fill.
 // Layout: stages of cache-line blocks. Only the last stage takes new items;
-// when
-//   it is full, a new one doubles the capacity at a smaller share of the error.
+//   once it is full, another doubles the capacity at a smaller share of the
+//   error.
 // Cost: 20 bits an item at 1e-4. One cache miss a stage for most absent items,
 //   two for an add or a hit.
 // Papers: Putze, Sanders and Singler, "Cache-, Hash- and Space-Efficient Bloom
@@ -14,35 +14,18 @@
 #ifndef SKETCHD_CORE_SKETCH_BLOOM_FILTER_H_
 #define SKETCHD_CORE_SKETCH_BLOOM_FILTER_H_
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/sketch/bloom_probe.h"
-#include "core/sketch/common.h"
-#include "core/sketch/hash.h"
+#include "core/sketch/filter.h"
 
 namespace sketchd {
 
-struct BloomSpec {
-  uint64_t capacity = 1'000'000;  // Distinct items before it has to grow.
-  double error = 1e-4;            // The highest rate of false positives.
-  bool fixed = false;             // Refuse items past capacity; never grow.
-  // Where growth stops. 0 means 1 GiB, or 8 times the first size if larger.
-  uint64_t max_bytes = 0;
-  bool ignore_case = false;
-
-  static constexpr std::array kFieldNames = {"capacity", "error", "fixed",
-                                             "max_bytes", "ignore_case"};
-  bool operator==(const BloomSpec&) const = default;
-};
-
-struct Membership {
-  Flags present;
-  double error = 0;  // The chance that an item never added reads as present.
-};
+class BloomFilter;
+using BloomSpec = FilterSpec<BloomFilter>;
 
 // Models Mergeable; concepts.h has the contract of the uncommented methods.
 class BloomFilter {
@@ -68,6 +51,9 @@ class BloomFilter {
 
   absl::StatusOr<Flags> Apply(const Hashes& hashes);
   static Membership Ask(Union<BloomFilter> filters, const Hashes& hashes);
+  static double ErrorOf(Union<BloomFilter> filters) {
+    return std::min(1.0, SumOfErrors(filters));
+  }
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
@@ -75,7 +61,9 @@ class BloomFilter {
 
   static absl::StatusOr<Spec> Resolve(Spec spec);
   static std::string Guarantee(const Spec& spec);
-  static absl::Status CheckSameShape(const Spec& a, const Spec& b);
+  static absl::Status CheckSameShape(const Spec& a, const Spec& b) {
+    return filter::CheckSameShape(a, b);
+  }
   static absl::StatusOr<uint64_t> LoadOf(const Spec& spec,
                                          const Hashes& hashes);
   static uint64_t BytesAt(const Spec& spec, uint64_t load);

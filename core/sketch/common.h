@@ -41,7 +41,31 @@ struct Stats {
 struct Fill {
   uint64_t load = 0;
   uint64_t limit = 0;  // The highest load that the present bytes can hold.
+  // Bytes that BytesAt leaves out, and the most that a unit of load adds to
+  // them.
+  uint64_t extra_bytes = 0;
+  uint64_t extra_per_load = 0;
 };
+
+// The true count lies in [lower, upper] at least 95% of the time.
+struct DistinctCount {
+  uint64_t estimate = 0;
+  uint64_t lower = 0;
+  uint64_t upper = 0;
+  double error = 0;  // The relative standard error.
+};
+
+// `value`, which is not negative, or the highest count.
+inline uint64_t ToCount(double value) {
+  return value < 0x1p64 ? static_cast<uint64_t>(value) : UINT64_MAX;
+}
+
+template <class Sketch>
+double SumOfErrors(Union<Sketch> sketches) {
+  double sum = 0;
+  for (const Sketch* sketch : sketches) sum += sketch->stats().error;
+  return sum;
+}
 
 // INVALID_ARGUMENT unless 0 < value < 1.
 absl::Status CheckFraction(std::string_view field, double value);

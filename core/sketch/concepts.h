@@ -1,5 +1,5 @@
 // What a kind of sketch must provide. The server, the formats and the shared
-// law tests are written once against these two concepts.
+// law tests are written once against these concepts.
 
 #ifndef SKETCHD_CORE_SKETCH_CONCEPTS_H_
 #define SKETCHD_CORE_SKETCH_CONCEPTS_H_
@@ -11,6 +11,7 @@
 
 #include "core/base/codec.h"
 #include "core/sketch/common.h"
+#include "core/sketch/hash.h"
 
 namespace sketchd {
 
@@ -37,10 +38,11 @@ concept Stored = requires(
   // sketch and the input alone: no clock, CPU feature or libm may matter.
   { sketch.Apply(input) } -> std::same_as<absl::StatusOr<typename S::Receipt>>;
 
-  // Answers for the union of zero or more sketches of one shape.
-  { S::Ask(sketches, question) } -> std::same_as<typename S::Answer>;
-  // FAILED_PRECONDITION, naming a field, if the specs' shapes differ.
-  { S::CheckSameShape(spec, spec) } -> std::same_as<absl::Status>;
+  // Answers for the union of zero or more sketches of one shape. There is at
+  // most one unless the kind is Mergeable.
+  {
+    S::Ask(sketches, question)
+  } -> std::convertible_to<absl::StatusOr<typename S::Answer>>;
 
   { view.stats() } -> std::same_as<Stats>;
 
@@ -56,11 +58,31 @@ concept Stored = requires(
   { S::Load(spec, reader) } -> std::same_as<S>;
 } && std::copyable<S>;
 
-// Merge makes a sketch stand for its own items and the other's, or on an error
-// leaves it unchanged. It is as deterministic as Apply.
+// A kind whose sketches can be merged, asked as a union and kept in a Window.
 template <class S>
-concept Mergeable = Stored<S> && requires(S& sketch, const S& other) {
-  { sketch.Merge(other) } -> std::same_as<absl::Status>;
+concept Mergeable =
+    Stored<S> && requires(S& sketch, const S& other, Union<S> sketches) {
+      // FAILED_PRECONDITION, naming a field, if the specs' shapes differ.
+      {
+        S::CheckSameShape(other.spec(), other.spec())
+      } -> std::same_as<absl::Status>;
+      // Makes a sketch stand for its own items and the other's, or on an error
+      // leaves it unchanged. It is as deterministic as Apply.
+      { sketch.Merge(other) } -> std::same_as<absl::Status>;
+      // Stats::error for a union, without the work of uniting.
+      { S::ErrorOf(sketches) } -> std::same_as<double>;
+    };
+
+// A kind that has inputs which take things out again.
+template <class S>
+concept Removable = Stored<S> && requires(S& sketch, Items items) {
+  { sketch.Remove(items) } -> std::same_as<absl::StatusOr<Flags>>;
+};
+
+// A kind that also answers how one union relates to another.
+template <class S>
+concept Comparable = Mergeable<S> && requires(Union<S> sketches) {
+  S::Compare(sketches, sketches);
 };
 
 }  // namespace sketchd

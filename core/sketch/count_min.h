@@ -76,6 +76,9 @@ class CountMin {
 
   absl::StatusOr<Nothing> Apply(const WeightedHashes& input);
   static Counts Ask(Union<CountMin> sketches, const Hashes& hashes);
+  static double ErrorOf(Union<CountMin> sketches) {
+    return SumOfErrors(sketches);
+  }
 
   const Spec& spec() const { return spec_; }
   const Shape& shape() const { return shape_; }

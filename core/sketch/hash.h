@@ -29,6 +29,14 @@ void AppendFolded(std::string_view item, std::string& out);
 // The multiplier is from Steele and Vigna, arXiv 2001.05304.
 constexpr Hash Stir(Hash hash) { return hash * 0xf1357aea2e62a9c5; }
 
+// A one-to-one map whose every bit depends on all of `value`'s: the finalizer
+// of SplitMix64 (Steele, Lea and Flood, 2014, with Stafford's constants).
+constexpr Hash Mix(uint64_t value) {
+  value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+  value = (value ^ value >> 27) * 0x94d049bb133111eb;
+  return value ^ value >> 31;
+}
+
 // Maps a hash evenly onto [0, size), using its high bits.
 inline uint64_t Reduce(Hash hash, uint64_t size) {
   return static_cast<uint64_t>(static_cast<__uint128_t>(hash) * size >> 64);

@@ -47,10 +47,6 @@ uint64_t MaxTokens(const HllSpec& spec) {
       ExaLogLog::BytesFor(PrecisionFor(spec)) / sizeof(uint32_t), 4096);
 }
 
-uint64_t ToCount(double value) {
-  return value < 0x1p64 ? static_cast<uint64_t>(value) : UINT64_MAX;
-}
-
 }  // namespace
 
 absl::StatusOr<HllSpec> HyperLogLog::Resolve(const Spec& spec) {
@@ -153,10 +149,19 @@ DistinctCount HyperLogLog::Ask(Union<HyperLogLog> sketches,
   return all.Distinct();
 }
 
+double HyperLogLog::ErrorOf(Union<HyperLogLog> sketches) {
+  uint64_t load = 0;
+  for (const HyperLogLog* sketch : sketches) {
+    load += sketch->fill().load;
+    if (load > MaxTokens(sketch->spec_)) {
+      return ExaLogLog::ErrorFor(PrecisionFor(sketch->spec_));
+    }
+  }
+  return std::sqrt(kTokenCollision / 2);
+}
+
 Stats HyperLogLog::stats() const {
-  return {items_, BytesAt(spec_, fill().load),
-          registers_ ? ExaLogLog::ErrorFor(PrecisionFor(spec_))
-                     : std::sqrt(kTokenCollision / 2)};
+  return {items_, BytesAt(spec_, fill().load), ErrorOf({{this}})};
 }
 
 Fill HyperLogLog::fill() const {

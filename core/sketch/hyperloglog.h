@@ -34,14 +34,6 @@ struct HllSpec {
   bool operator==(const HllSpec&) const = default;
 };
 
-// The true count lies in [lower, upper] at least 95% of the time.
-struct DistinctCount {
-  uint64_t estimate = 0;
-  uint64_t lower = 0;
-  uint64_t upper = 0;
-  double error = 0;  // The relative standard error.
-};
-
 // Models Mergeable; concepts.h has the contract of the uncommented methods.
 class HyperLogLog {
  public:
@@ -60,6 +52,7 @@ class HyperLogLog {
 
   absl::StatusOr<Nothing> Apply(const Hashes& hashes);
   static DistinctCount Ask(Union<HyperLogLog> sketches, Nothing question);
+  static double ErrorOf(Union<HyperLogLog> sketches);
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;

@@ -10,15 +10,22 @@
 #include "core/sketch/bloom_filter.h"
 #include "core/sketch/concepts.h"
 #include "core/sketch/count_min.h"
+#include "core/sketch/cuckoo_filter.h"
 #include "core/sketch/hyperloglog.h"
+#include "core/sketch/lsh_index.h"
+#include "core/sketch/min_hash.h"
 #include "core/sketch/t_digest.h"
 #include "core/sketch/top_k.h"
 
 namespace sketchd {
 
 // A kind's place in this list is its number on disk: only ever append.
-using Kinds =
-    boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog, TopK, TDigest>;
+using Kinds = boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog, TopK,
+                                   TDigest, CuckooFilter, MinHash, LshIndex>;
+
+template <class S>
+using IsMergeable = std::bool_constant<Mergeable<S>>;
+using MergeableKinds = boost::mp11::mp_copy_if<Kinds, IsMergeable>;
 
 inline constexpr size_t kKindCount = boost::mp11::mp_size<Kinds>::value;
 
@@ -41,6 +48,13 @@ using ReceiptOf = typename S::Receipt;
 using AnySpec = PerKind<SpecOf>;
 using AnyInput = PerKind<InputOf>;
 using AnyReceipt = PerKind<ReceiptOf>;
+
+// A PerKind with the value for kind S.
+template <class Variant, Stored S>
+Variant ForKind(auto&& value) {
+  return Variant(std::in_place_index<kKindIndex<S>>,
+                 std::forward<decltype(value)>(value));
+}
 
 // Calls `visit.operator()<S>(value)` with the kind and value in a PerKind.
 decltype(auto) VisitKind(const auto& per_kind, auto&& visit) {

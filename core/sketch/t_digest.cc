@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numbers>
 
 #include "core/base/text.h"
 
@@ -191,6 +192,18 @@ Distribution TDigest::Ask(Union<TDigest> digests, const Question& question) {
   for (const double value : question.ranks)
     answer.ranks.push_back(curve.Rank(value));
   return answer;
+}
+
+// Once values may be joined, the heaviest centroid that Compress allows.
+double TDigest::ErrorOf(Union<TDigest> digests) {
+  uint64_t held = 0;
+  for (const TDigest* digest : digests) {
+    held += digest->fill().load;
+    if (held > digest->spec_.compression) {
+      return std::numbers::pi / static_cast<double>(digest->spec_.compression);
+    }
+  }
+  return SumOfErrors(digests);
 }
 
 Stats TDigest::stats() const {

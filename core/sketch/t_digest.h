@@ -80,6 +80,7 @@ class TDigest {
 
   absl::StatusOr<Nothing> Apply(const WeightedValues& input);
   static Distribution Ask(Union<TDigest> digests, const Question& question);
+  static double ErrorOf(Union<TDigest> digests);
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;

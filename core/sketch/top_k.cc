@@ -18,6 +18,14 @@ uint64_t CountersFor(const TopKSpec& spec) {
   return std::max<uint64_t>(20 * spec.k, 1'000);
 }
 
+absl::Status CheckLength(size_t bytes) {
+  if (bytes <= TopK::kMaxItemBytes) return absl::OkStatus();
+  return InvalidArgument(
+      "an item has {} bytes, after any case folding, and a topk takes at most "
+      "{}",
+      FormatCount(bytes), FormatCount(TopK::kMaxItemBytes));
+}
+
 }  // namespace
 
 WeightedItems WeightedItems::Of(Items items, std::span<const uint64_t> weights,
@@ -36,12 +44,11 @@ WeightedItems WeightedItems::Of(Items items, std::span<const uint64_t> weights,
   return input;
 }
 
-absl::Status TopK::CheckItem(std::string_view item) {
-  if (item.size() <= kMaxItemBytes) return absl::OkStatus();
-  return InvalidArgument(
-      "an item has {} bytes, after any case folding, and a topk takes at most "
-      "{}",
-      FormatCount(item.size()), FormatCount(kMaxItemBytes));
+absl::Status TopK::CheckItem(const Spec& spec, std::string_view item) {
+  if (!spec.ignore_case) return CheckLength(item.size());
+  std::string folded;
+  AppendFolded(item, folded);
+  return CheckLength(folded.size());
 }
 
 absl::StatusOr<TopKSpec> TopK::Resolve(const Spec& spec) {
@@ -75,7 +82,7 @@ absl::StatusOr<uint64_t> TopK::LoadOf(const Spec& /*spec*/,
   std::string_view rest = input.bytes;
   for (const uint64_t length : input.lengths) {
     if (length > rest.size()) return InvalidArgument("the items are cut short");
-    if (length > kMaxItemBytes) return CheckItem(rest.substr(0, length));
+    if (length > kMaxItemBytes) return CheckLength(length);
     rest.remove_prefix(length);
   }
   return input.bytes.size() + input.lengths.size() * kEntryBytes;
@@ -201,6 +208,20 @@ Ranking TopK::Ask(Union<TopK> sketches, uint64_t rows) {
   TopK all(sketches[0]->spec_);
   for (const TopK* sketch : sketches) all.Unite(*sketch);
   return all.Top(rows);
+}
+
+double TopK::ErrorOf(Union<TopK> sketches) {
+  uint64_t tracked = 0;
+  uint64_t weight = 0;
+  for (const TopK* sketch : sketches) {
+    tracked += sketch->tracked_.size();
+    AddSaturating(weight, sketch->total_weight_);
+  }
+  if (sketches.empty() || tracked < 2 * CountersFor(sketches[0]->spec_)) {
+    return SumOfErrors(sketches);
+  }
+  const uint64_t widest_gap = weight / CountersFor(sketches[0]->spec_);
+  return static_cast<double>(widest_gap);
 }
 
 Stats TopK::stats() const {

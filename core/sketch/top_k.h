@@ -74,17 +74,20 @@ class TopK {
 
   // Takes a weight for each item, or none for all 1.
   absl::Status Add(Items items, std::span<const uint64_t> weights = {});
+  // Rows past the spec's k have true bounds too, but are less often certain.
   Ranking Top(uint64_t rows) const;
   absl::Status Merge(const TopK& other);
 
   absl::StatusOr<Nothing> Apply(const WeightedItems& input);
   static Ranking Ask(Union<TopK> sketches, uint64_t rows);
+  static double ErrorOf(Union<TopK> sketches);
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
   Fill fill() const { return {bytes_, bytes_}; }
 
-  static absl::Status CheckItem(std::string_view item);
+  // What Apply would say of this item.
+  static absl::Status CheckItem(const Spec& spec, std::string_view item);
   static absl::StatusOr<Spec> Resolve(const Spec& spec);
   static std::string Guarantee(const Spec& spec);
   static absl::Status CheckSameShape(const Spec& a, const Spec& b);

@@ -1,11 +1,14 @@
 sketchd_library(wire
   SOURCES
-    bloom_filter.cc
     count_min.cc
+    filters.cc
     hyperloglog.cc
     items.cc
+    lsh_index.cc
+    min_hash.cc
     names.cc
     spec.cc
     t_digest.cc
+    time.cc
     top_k.cc
   PUBLIC sketchd::core sketchd_messages)

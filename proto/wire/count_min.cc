@@ -26,16 +26,13 @@ void Kind<CountMin>::WriteSpec(const CountMinSpec& spec, v1::Spec& message) {
 template <>
 absl::StatusOr<WeightedHashes> Kind<CountMin>::ReadInput(
     const CountMinSpec& spec, const v1::AddRequest& request) {
-  SKETCHD_RETURN_IF_ERROR(CheckNoValues(CountMin::kName, request));
+  SKETCHD_RETURN_IF_ERROR(
+      CheckTakes(CountMin::kName, kItems | kWeights, request));
   SKETCHD_ASSIGN_OR_RETURN(Hashes hashes,
                            ReadHashes(request.items(), spec.ignore_case));
   return WeightedHashes{std::move(hashes),
                         {request.weights().begin(), request.weights().end()}};
 }
-
-template <>
-void Kind<CountMin>::WriteReceipt(const Nothing& /*receipt*/,
-                                  v1::AddResponse& /*response*/) {}
 
 template <>
 bool Kind<CountMin>::Answers(v1::QueryRequest::QuestionCase question) {

@@ -1,5 +1,6 @@
 #include "core/sketch/hyperloglog.h"
 
+#include "proto/wire/distinct.h"
 #include "proto/wire/items.h"
 #include "proto/wire/kind.h"
 
@@ -22,13 +23,9 @@ void Kind<HyperLogLog>::WriteSpec(const HllSpec& spec, v1::Spec& message) {
 template <>
 absl::StatusOr<Hashes> Kind<HyperLogLog>::ReadInput(
     const HllSpec& spec, const v1::AddRequest& request) {
-  SKETCHD_RETURN_IF_ERROR(CheckOnlyItems(HyperLogLog::kName, request));
+  SKETCHD_RETURN_IF_ERROR(CheckTakes(HyperLogLog::kName, kItems, request));
   return ReadHashes(request.items(), spec.ignore_case);
 }
-
-template <>
-void Kind<HyperLogLog>::WriteReceipt(const Nothing& /*receipt*/,
-                                     v1::AddResponse& /*response*/) {}
 
 template <>
 bool Kind<HyperLogLog>::Answers(v1::QueryRequest::QuestionCase question) {
@@ -44,18 +41,12 @@ absl::StatusOr<Nothing> Kind<HyperLogLog>::ReadQuestion(
 template <>
 void Kind<HyperLogLog>::WriteAnswer(const DistinctCount& answer,
                                     v1::QueryResponse& response) {
-  v1::DistinctAnswer& distinct = *response.mutable_distinct();
-  distinct.set_estimate(answer.estimate);
-  distinct.set_lower(answer.lower);
-  distinct.set_upper(answer.upper);
-  distinct.set_error(answer.error);
+  WriteDistinct(answer, *response.mutable_distinct());
 }
 
 template <>
 DistinctCount Kind<HyperLogLog>::ReadAnswer(const v1::QueryResponse& response) {
-  const v1::DistinctAnswer& distinct = response.distinct();
-  return {distinct.estimate(), distinct.lower(), distinct.upper(),
-          distinct.error()};
+  return ReadDistinct(response.distinct());
 }
 
 }  // namespace sketchd::wire

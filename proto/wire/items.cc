@@ -36,8 +36,7 @@ absl::Status CheckFormAndCount(const v1::Items& message) {
     return InvalidArgument(
         "give items as texts, values, packed or hashed, not a mix");
   }
-  return CheckCount(message.texts_size() + message.values_size() +
-                    message.lengths_size() + message.hashed().hashes_size());
+  return CheckCount(CountOf(message));
 }
 
 absl::StatusOr<Views> ReadViews(const v1::Items& message) {
@@ -57,6 +56,35 @@ absl::StatusOr<Views> ReadViews(const v1::Items& message) {
 }
 
 }  // namespace
+
+absl::Status CheckTakes(std::string_view kind, int fields,
+                        const v1::AddRequest& request) {
+  const int given = (request.has_items() ? kItems : 0) |
+                    (request.values().empty() ? 0 : kValues) |
+                    (request.documents().empty() ? 0 : kDocuments) |
+                    (request.weights().empty() ? 0 : kWeights);
+  const int extra = given & ~fields;
+  if (extra == 0) return absl::OkStatus();
+  if (extra == kWeights)
+    return InvalidArgument("a sketch of kind {} takes no weights", kind);
+  const auto first_of = [](int some) {
+    return some & kItems    ? "items"
+           : some & kValues ? "`values`"
+                            : "`documents`";
+  };
+  return InvalidArgument("a sketch of kind {} takes {}, not {}", kind,
+                         first_of(fields), first_of(extra));
+}
+
+size_t CountOf(const v1::Items& message) {
+  return message.texts_size() + message.values_size() + message.lengths_size() +
+         message.hashed().hashes_size();
+}
+
+size_t CountOf(const v1::AddRequest& request) {
+  return CountOf(request.items()) + request.values_size() +
+         request.documents_size();
+}
 
 absl::Status CheckCount(size_t count) {
   if (count <= kMaxItems) return absl::OkStatus();
@@ -89,8 +117,7 @@ absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case) {
   if (hashed.ignore_case() != ignore_case) {
     return FailedPrecondition(
         "the sketch's ignore_case is {} and the items were hashed otherwise; "
-        "if "
-        "it was replaced, open it again",
+        "if it was replaced, open it again",
         ignore_case);
   }
   const Hash* first = hashed.hashes().data();

@@ -1,6 +1,7 @@
 #ifndef SKETCHD_PROTO_WIRE_ITEMS_H_
 #define SKETCHD_PROTO_WIRE_ITEMS_H_
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,21 @@
 #include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd::wire {
+
+// The fields of an add that hold what is added.
+enum AddField { kItems = 1, kValues = 2, kDocuments = 4, kWeights = 8 };
+
+// INVALID_ARGUMENT if the request has any but `fields`.
+absl::Status CheckTakes(std::string_view kind, int fields,
+                        const v1::AddRequest& request);
+
+inline std::span<const uint64_t> WeightsOf(const v1::AddRequest& request) {
+  return {request.weights().data(),
+          static_cast<size_t>(request.weights_size())};
+}
+
+size_t CountOf(const v1::Items& message);
+size_t CountOf(const v1::AddRequest& request);
 
 // INVALID_ARGUMENT if a request has too many items or values.
 absl::Status CheckCount(size_t count);

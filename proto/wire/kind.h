@@ -2,7 +2,6 @@
 #define SKETCHD_PROTO_WIRE_KIND_H_
 
 #include <optional>
-#include <span>
 
 #include "core/sketch/concepts.h"
 #include "sketchd/v1/sketch_service.pb.h"
@@ -23,8 +22,9 @@ struct Kind {
   // Checks and hashes what is to be added.
   static absl::StatusOr<typename S::Input> ReadInput(
       const Spec& spec, const v1::AddRequest& request);
-  static void WriteReceipt(const typename S::Receipt& receipt,
-                           v1::AddResponse& response);
+  // Only a Removable kind defines this.
+  static absl::StatusOr<typename S::Input> ReadRemoval(
+      const Spec& spec, const v1::RemoveRequest& request);
 
   // Whether the kind answers this question. ReadQuestion needs it to.
   static bool Answers(v1::QueryRequest::QuestionCase question);
@@ -35,24 +35,14 @@ struct Kind {
   static typename S::Answer ReadAnswer(const v1::QueryResponse& response);
 };
 
-inline std::span<const uint64_t> WeightsOf(const v1::AddRequest& request) {
-  return {request.weights().data(),
-          static_cast<size_t>(request.weights_size())};
-}
+// The same for what a Comparable kind says of two unions.
+template <Comparable S>
+struct Comparison {
+  using Answer = decltype(S::Compare({}, {}));
 
-// For kinds that take items.
-inline absl::Status CheckNoValues(std::string_view kind,
-                                  const v1::AddRequest& request) {
-  if (request.values().empty()) return absl::OkStatus();
-  return InvalidArgument("a sketch of kind {} takes items, not `values`", kind);
-}
-
-// For kinds that count an item once however often it comes.
-inline absl::Status CheckOnlyItems(std::string_view kind,
-                                   const v1::AddRequest& request) {
-  if (request.weights().empty()) return CheckNoValues(kind, request);
-  return InvalidArgument("a sketch of kind {} takes no weights", kind);
-}
+  static void WriteAnswer(const Answer& answer, v1::QueryResponse& response);
+  static Answer ReadAnswer(const v1::QueryResponse& response);
+};
 
 }  // namespace sketchd::wire
 

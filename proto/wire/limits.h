@@ -15,6 +15,7 @@ inline constexpr size_t kMaxNameBytes = 512;
 inline constexpr size_t kMaxClientIdBytes = 64;
 inline constexpr size_t kMaxItemBytes = size_t{1} << 20;
 inline constexpr size_t kMaxItems = 1'000'000;
+inline constexpr size_t kMaxDocuments = 10'000;
 inline constexpr size_t kMaxSketchesInUnion = 10'000;
 inline constexpr size_t kMaxOperations = 10'000;
 inline constexpr size_t kMaxPageSize = 1'000;

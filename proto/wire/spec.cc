@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "proto/wire/kind.h"
+#include "proto/wire/time.h"
 
 namespace sketchd::wire {
 
-absl::StatusOr<AnySpec> ReadSpec(const v1::Spec& message) {
+namespace {
+
+absl::StatusOr<AnySpec> ReadKind(const v1::Spec& message) {
   std::optional<AnySpec> spec;
   ForEachKind([&]<class S>() {
     if (const auto typed = Kind<S>::ReadSpec(message)) spec = *typed;
@@ -22,9 +25,27 @@ absl::StatusOr<AnySpec> ReadSpec(const v1::Spec& message) {
                          fmt::join(names, ", "));
 }
 
-v1::Spec WriteSpec(const AnySpec& spec) {
+}  // namespace
+
+absl::StatusOr<SketchSpec> ReadSpec(const v1::Spec& message) {
+  SKETCHD_ASSIGN_OR_RETURN(const AnySpec kind, ReadKind(message));
+  if (!message.has_window()) return SketchSpec{kind};
+  WindowSpec window;
+  SKETCHD_ASSIGN_OR_RETURN(
+      window.length,
+      ReadDuration("a window's length", message.window().length()));
+  if (message.window().has_slices()) window.slices = message.window().slices();
+  return SketchSpec{kind, window};
+}
+
+v1::Spec WriteSpec(const SketchSpec& spec) {
   v1::Spec message;
-  VisitKind(spec, [&]<class S>(const auto& typed) {
+  if (spec.window) {
+    *message.mutable_window()->mutable_length() =
+        WriteDuration(spec.window->length);
+    message.mutable_window()->set_slices(spec.window->slices);
+  }
+  VisitKind(spec.kind, [&]<class S>(const auto& typed) {
     Kind<S>::WriteSpec(typed, message);
   });
   return message;

@@ -1,14 +1,14 @@
 #ifndef SKETCHD_PROTO_WIRE_SPEC_H_
 #define SKETCHD_PROTO_WIRE_SPEC_H_
 
-#include "core/sketch/kinds.h"
+#include "core/sketch/sketch_spec.h"
 #include "sketchd/v1/kinds.pb.h"
 
 namespace sketchd::wire {
 
 // The spec as given: not yet checked or resolved.
-absl::StatusOr<AnySpec> ReadSpec(const v1::Spec& message);
-v1::Spec WriteSpec(const AnySpec& spec);
+absl::StatusOr<SketchSpec> ReadSpec(const v1::Spec& message);
+v1::Spec WriteSpec(const SketchSpec& spec);
 
 }  // namespace sketchd::wire
 

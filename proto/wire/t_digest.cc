@@ -20,18 +20,12 @@ void Kind<TDigest>::WriteSpec(const TDigestSpec& spec, v1::Spec& message) {
 template <>
 absl::StatusOr<WeightedValues> Kind<TDigest>::ReadInput(
     const TDigestSpec& /*spec*/, const v1::AddRequest& request) {
-  if (request.has_items()) {
-    return InvalidArgument(
-        "a sketch of kind tdigest takes `values`, not items");
-  }
+  SKETCHD_RETURN_IF_ERROR(
+      CheckTakes(TDigest::kName, kValues | kWeights, request));
   SKETCHD_RETURN_IF_ERROR(CheckCount(request.values_size()));
   return WeightedValues{{request.values().begin(), request.values().end()},
                         {request.weights().begin(), request.weights().end()}};
 }
-
-template <>
-void Kind<TDigest>::WriteReceipt(const Nothing& /*receipt*/,
-                                 v1::AddResponse& /*response*/) {}
 
 template <>
 bool Kind<TDigest>::Answers(v1::QueryRequest::QuestionCase question) {

@@ -22,14 +22,10 @@ void Kind<TopK>::WriteSpec(const TopKSpec& spec, v1::Spec& message) {
 template <>
 absl::StatusOr<WeightedItems> Kind<TopK>::ReadInput(
     const TopKSpec& spec, const v1::AddRequest& request) {
-  SKETCHD_RETURN_IF_ERROR(CheckNoValues(TopK::kName, request));
+  SKETCHD_RETURN_IF_ERROR(CheckTakes(TopK::kName, kItems | kWeights, request));
   SKETCHD_ASSIGN_OR_RETURN(const auto items, ReadItems(request.items()));
   return WeightedItems::Of(items, WeightsOf(request), spec.ignore_case);
 }
-
-template <>
-void Kind<TopK>::WriteReceipt(const Nothing& /*receipt*/,
-                              v1::AddResponse& /*response*/) {}
 
 template <>
 bool Kind<TopK>::Answers(v1::QueryRequest::QuestionCase question) {

@@ -2,10 +2,14 @@ sketchd_library(api
   SOURCES
     allowance.cc
     batch_runner.cc
+    creation.cc
+    edits.cc
     merges.cc
+    query.cc
     reads.cc
     selection.cc
     submission.cc
     transfers.cc
+    union_builder.cc
     writes.cc
   PUBLIC sketchd::store sketchd::wire)

@@ -4,8 +4,8 @@
 
 namespace sketchd {
 
-std::shared_ptr<GrowthReserve> Allowances::ForNewSketch(const std::string& name,
-                                                        const AnySpec& spec) {
+std::shared_ptr<GrowthReserve> Allowances::ForNewSketch(
+    const std::string& name, const SketchSpec& spec) {
   const std::lock_guard lock(mutex_);
   if (new_sketches_.size() >= next_sweep_) {
     std::erase_if(new_sketches_,
@@ -25,7 +25,7 @@ Allowance::~Allowance() {
 }
 
 absl::Status Allowance::ReserveGrowth(const NamedObject& sketch,
-                                      const AnySpec& spec, uint64_t load) {
+                                      const SketchSpec& spec, uint64_t load) {
   std::shared_ptr<GrowthReserve> growth =
       sketch.object ? std::shared_ptr<GrowthReserve>(sketch.object,
                                                      &sketch.object->growth())

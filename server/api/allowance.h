@@ -23,7 +23,7 @@ class Allowances {
 
   // Shared by the writes that are about to create this sketch.
   std::shared_ptr<GrowthReserve> ForNewSketch(const std::string& name,
-                                              const AnySpec& spec);
+                                              const SketchSpec& spec);
 
  private:
   MemoryBudget& budget_;
@@ -44,7 +44,7 @@ class Allowance {
 
   // For adding `load` to `sketch`, which is to be created with `spec` if its
   // object is null. Call it once.
-  absl::Status ReserveGrowth(const NamedObject& sketch, const AnySpec& spec,
+  absl::Status ReserveGrowth(const NamedObject& sketch, const SketchSpec& spec,
                              uint64_t load);
 
  private:

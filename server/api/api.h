@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
 #include "server/api/allowance.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/admin_service.pb.h"
@@ -38,11 +39,15 @@ class Api {
   void Call(const v1::QueryRequest&, v1::QueryResponse&, Done done);
   void Call(const v1::GetStatusRequest&, v1::GetStatusResponse&, Done done);
 
+  // edits.cc
+  void Call(const v1::AddRequest&, v1::AddResponse&, Done done);
+  void Call(const v1::RemoveRequest&, v1::RemoveResponse&, Done done);
+
   // writes.cc
   void Call(const v1::CreateRequest&, v1::CreateResponse&, Done done);
+  void Call(const v1::UpdateRequest&, v1::UpdateResponse&, Done done);
   void Call(const v1::RenameRequest&, v1::RenameResponse&, Done done);
   void Call(const v1::DeleteRequest&, v1::DeleteResponse&, Done done);
-  void Call(const v1::AddRequest&, v1::AddResponse&, Done done);
   void Call(const v1::SnapshotRequest&, v1::SnapshotResponse&, Done done);
 
   // merges.cc
@@ -61,6 +66,22 @@ class Api {
   friend class BatchRunner;
 
   using Work = absl::AnyInvocable<absl::Status()>;
+  // Checks and admits a write. What its action points to must outlive Write.
+  using Preparer = absl::FunctionRef<absl::StatusOr<Action>(Allowance&)>;
+  // Fills the response, for a write that leaves a sketch.
+  using Responder = absl::AnyInvocable<void(const Result&)>;
+
+  // submission.cc: the part that all writes share. `id` may be null.
+  void Write(const std::string& name, const v1::RequestId* id, Done done,
+             Preparer prepare, Responder respond);
+  void Write(const auto& request, Done done, Preparer prepare,
+             Responder respond = nullptr) {
+    Write(request.name(), RequestIdOf(request), std::move(done), prepare,
+          std::move(respond));
+  }
+  static const v1::RequestId* RequestIdOf(const auto& request) {
+    return request.has_request_id() ? &request.request_id() : nullptr;
+  }
 
   // Both call `done(work())`. Work that reads one sketch runs at once, unless
   // that is busy; then it waits without taking up a thread.

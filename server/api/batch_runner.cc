@@ -12,13 +12,14 @@ using v1::Operation;
 
 // Operations of one group may be under way together, because admitting one
 // needs nothing that another changes and the log keeps their order.
-enum Group { kAlone, kCreates, kDeletes, kAdds, kCreatingAdds };
+enum Group { kAlone, kCreates, kDeletes, kEdits, kCreatingAdds };
 
 Group GroupOf(const Operation& operation) {
   if (operation.has_create()) return kCreates;
   if (operation.has_delete_()) return kDeletes;
+  if (operation.has_remove()) return kEdits;
   if (!operation.has_add()) return kAlone;
-  return operation.add().has_create() ? kCreatingAdds : kAdds;
+  return operation.add().has_create() ? kCreatingAdds : kEdits;
 }
 
 void Start(Api& api, const Operation& operation, v1::OperationResult& result,
@@ -41,6 +42,10 @@ void Start(Api& api, const Operation& operation, v1::OperationResult& result,
       return call(operation.query(), result.mutable_query());
     case Operation::kMerge:
       return call(operation.merge(), result.mutable_merge());
+    case Operation::kRemove:
+      return call(operation.remove(), result.mutable_remove());
+    case Operation::kUpdate:
+      return call(operation.update(), result.mutable_update());
     case Operation::REQUEST_NOT_SET:
       return done(InvalidArgument("the operation is empty"));
   }

@@ -6,6 +6,7 @@
 #include "proto/wire/limits.h"
 #include "proto/wire/names.h"
 #include "proto/wire/spec.h"
+#include "proto/wire/time.h"
 
 namespace sketchd {
 namespace {
@@ -16,17 +17,32 @@ absl::Status CheckCount(size_t count) {
                          FormatCount(wire::kMaxSketchesInUnion));
 }
 
+v1::SketchInfo WriteInfo(const std::string& name, const SketchSpec& spec,
+                         const Stats& stats, const Expiry& expiry) {
+  v1::SketchInfo info;
+  info.set_name(name);
+  *info.mutable_spec() = wire::WriteSpec(spec);
+  info.set_items_added(stats.items);
+  info.set_bytes(stats.bytes);
+  info.set_error(stats.error);
+  if (!expiry.never())
+    *info.mutable_expires_at() = wire::WriteInstant(expiry.at);
+  if (expiry.idle_ttl > Duration())
+    *info.mutable_idle_ttl() = wire::WriteDuration(expiry.idle_ttl);
+  return info;
+}
+
 }  // namespace
 
-absl::StatusOr<ObjectPtr> Lookup(const Directory& directory,
+absl::StatusOr<ObjectPtr> Lookup(const Partition& partition,
                                  std::string_view name) {
-  if (ObjectPtr object = directory.Find(name)) return object;
+  if (ObjectPtr object = partition.Find(name)) return object;
   SKETCHD_RETURN_IF_ERROR(wire::CheckName(name));
   return NoSuchSketch(name);
 }
 
 absl::StatusOr<std::vector<NamedObject>> Select(
-    const Directory& directory,
+    Partition& partition,
     const google::protobuf::RepeatedPtrField<std::string>& names,
     std::string_view prefix, bool skip_missing) {
   if (names.empty() && prefix.empty()) return wire::CheckName("");
@@ -34,7 +50,7 @@ absl::StatusOr<std::vector<NamedObject>> Select(
 
   std::vector<NamedObject> selected;
   for (const std::string& name : names) {
-    absl::StatusOr<ObjectPtr> object = Lookup(directory, name);
+    absl::StatusOr<ObjectPtr> object = Lookup(partition, name);
     if (skip_missing && absl::IsNotFound(object.status())) continue;
     SKETCHD_RETURN_IF_ERROR(object.status());
     selected.push_back({name, *std::move(object)});
@@ -42,12 +58,13 @@ absl::StatusOr<std::vector<NamedObject>> Select(
   if (!prefix.empty()) {
     SKETCHD_RETURN_IF_ERROR(wire::CheckName(prefix));
     const auto matches =
-        directory.List(prefix, "", wire::kMaxSketchesInUnion + 1);
+        partition.List(prefix, "", wire::kMaxSketchesInUnion + 1);
     if (matches.empty() && !skip_missing) {
       return NotFound("no sketch's name starts with {:?}", prefix);
     }
     selected.insert(selected.end(), matches.begin(), matches.end());
   }
+  for (const NamedObject& named : selected) partition.NoteUse(named);
   if (selected.size() <= 1) return selected;
 
   std::unordered_set<const Object*> seen;
@@ -68,21 +85,22 @@ absl::Status CheckCombinable(const NamedObject& a, const NamedObject& b) {
                   fmt::format("cannot combine {:?} and {:?}", a.name, b.name));
 }
 
-v1::SketchInfo Summarize(const std::string& name, const AnySpec& spec,
-                         const Stats& stats) {
-  v1::SketchInfo info;
-  info.set_name(name);
-  *info.mutable_spec() = wire::WriteSpec(spec);
-  info.set_items_added(stats.items);
-  info.set_bytes(stats.bytes);
-  info.set_error(stats.error);
-  return info;
+absl::Status HasNoWindow(std::string_view name) {
+  return FailedPrecondition(
+      "{:?} has no window, so it knows nothing of time; create it with one",
+      name);
 }
 
-v1::SketchInfo Describe(const std::string& name, const AnySpec& spec,
-                        const Stats& stats) {
-  v1::SketchInfo info = Summarize(name, spec, stats);
-  info.set_guarantee(Guarantee(spec));
+v1::SketchInfo Summarize(const NamedObject& sketch, Instant now) {
+  const Object& object = *sketch.object;
+  return WriteInfo(sketch.name, object.spec(), object.Read()->stats(now),
+                   object.expiry());
+}
+
+v1::SketchInfo Describe(const std::string& name, const Result& result) {
+  v1::SketchInfo info =
+      WriteInfo(name, result.spec, result.stats, result.expiry);
+  info.set_guarantee(Guarantee(result.spec));
   return info;
 }
 

@@ -8,30 +8,33 @@
 #include <string_view>
 #include <vector>
 
-#include "server/store/directory.h"
+#include "server/store/partition.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd {
 
 // INVALID_ARGUMENT or NOT_FOUND if `name` leads to no sketch.
-absl::StatusOr<ObjectPtr> Lookup(const Directory& directory,
+absl::StatusOr<ObjectPtr> Lookup(const Partition& partition,
                                  std::string_view name);
 
 // The sketches named, then those with `prefix` if it is not empty, each once.
-// They are checked to have one shape.
+// They are checked to have one shape, and count as used.
 absl::StatusOr<std::vector<NamedObject>> Select(
-    const Directory& directory,
+    Partition& partition,
     const google::protobuf::RepeatedPtrField<std::string>& names,
     std::string_view prefix, bool skip_missing);
 
 // FAILED_PRECONDITION, naming both sketches and the field, if shapes differ.
 absl::Status CheckCombinable(const NamedObject& a, const NamedObject& b);
 
-// Without the guarantee, which takes much longer to work out, and with it.
-v1::SketchInfo Summarize(const std::string& name, const AnySpec& spec,
-                         const Stats& stats);
-v1::SketchInfo Describe(const std::string& name, const AnySpec& spec,
-                        const Stats& stats);
+// FAILED_PRECONDITION, for a request that gives such a sketch a time.
+absl::Status HasNoWindow(std::string_view name);
+
+// The sketch as it is, without the guarantee, which takes much longer to work
+// out.
+v1::SketchInfo Summarize(const NamedObject& sketch, Instant now);
+// The sketch as a command left it, with the guarantee.
+v1::SketchInfo Describe(const std::string& name, const Result& result);
 
 }  // namespace sketchd
 

@@ -1,9 +1,11 @@
-#include "server/api/submission.h"
+// The part that all writes share: the request id, the trip through the log and
+// the reply.
 
 #include <utility>
 
 #include "proto/wire/limits.h"
 #include "proto/wire/names.h"
+#include "server/api/api.h"
 
 namespace sketchd {
 namespace {
@@ -24,29 +26,32 @@ absl::StatusOr<std::optional<RequestId>> ReadRequestId(
 
 }  // namespace
 
-void Submit(Partition& partition, Submission submission, Done done) {
-  auto id = ReadRequestId(submission.request_id);
-  if (!id.ok()) return done(id.status());
-  if (absl::Status valid = wire::CheckName(submission.name); !valid.ok()) {
+void Api::Write(const std::string& name, const v1::RequestId* id, Done done,
+                Preparer prepare, Responder respond) {
+  auto request = ReadRequestId(id);
+  if (!request.ok()) return done(request.status());
+  if (absl::Status valid = wire::CheckName(name); !valid.ok()) {
     return done(std::move(valid));
   }
 
-  if (const absl::Status refusal = submission.action.status(); !refusal.ok()) {
+  std::optional<Allowance> allowance(std::in_place, allowances_);
+  absl::StatusOr<Action> action = prepare(*allowance);
+  if (const absl::Status refusal = action.status(); !refusal.ok()) {
+    allowance.reset();
     // A first try may have been applied before the sketch went away or memory
     // ran out. It cannot have been if the request itself is bad.
-    if (!*id || absl::IsInvalidArgument(refusal)) return done(refusal);
-    submission.action = action::Refuse{refusal};
+    if (!*request || absl::IsInvalidArgument(refusal)) return done(refusal);
+    action = action::Refuse{refusal};
   }
 
-  partition.Submit(*std::move(id), submission.name,
-                   *std::move(submission.action),
-                   [allowance = std::optional(std::move(submission.allowance)),
-                    respond = std::move(submission.respond),
-                    done = std::move(done)](const Outcome& outcome) mutable {
-                     allowance.reset();
-                     if (outcome.result && respond) respond(*outcome.result);
-                     done(outcome.status);
-                   });
+  partition_.Submit(
+      *std::move(request), name, *std::move(action),
+      [allowance = std::move(allowance), respond = std::move(respond),
+       done = std::move(done)](const Outcome& outcome) mutable {
+        allowance.reset();
+        if (outcome.result && respond) respond(*outcome.result);
+        done(outcome.status);
+      });
 }
 
 }  // namespace sketchd

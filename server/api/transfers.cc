@@ -2,20 +2,46 @@
 
 #include <utility>
 
+#include "core/base/text.h"
 #include "server/api/api.h"
 #include "server/api/selection.h"
-#include "server/api/submission.h"
+#include "server/api/union_builder.h"
 
 namespace sketchd {
 namespace {
 
-// Loads the sketch once, only to check it, so that apply cannot fail on it.
-absl::StatusOr<Action> Prepare(const v1::ImportCommit& commit,
-                               std::string_view exported,
-                               Allowance& allowance) {
+// An import loads the sketch only to check it, so that apply cannot fail on it.
+// The action points into `exported`, which a merge replaces.
+absl::StatusOr<Action> Prepare(const Partition& partition,
+                               const v1::ImportCommit& commit,
+                               std::string& exported, Allowance& allowance) {
+  if (commit.merge() && commit.replace()) {
+    return InvalidArgument("an import can merge or replace, not both");
+  }
   SKETCHD_RETURN_IF_ERROR(allowance.Reserve(
-      (kCopiesInTransit - 1) * exported.size() + kSketchOverheadBytes));
+      (commit.merge() ? 1 : kCopiesInTransit - 1) * exported.size() +
+      kSketchOverheadBytes));
   SKETCHD_ASSIGN_OR_RETURN(const AnySketch sketch, AnySketch::Import(exported));
+  if (commit.merge()) {
+    const ObjectPtr destination = partition.Find(commit.name());
+    if (destination) {
+      SKETCHD_RETURN_IF_ERROR(
+          Annotate(CheckSameShape(destination->spec(), sketch.spec()),
+                   fmt::format("cannot merge into {:?}", commit.name())));
+    }
+    UnionBuilder all(allowance, partition.Now());
+    SKETCHD_RETURN_IF_ERROR(all.Add(sketch));
+    return all.MergeInto({commit.name(), destination}, exported);
+  }
+  if (sketch.latest() > partition.Now()) {
+    return FailedPrecondition(
+        "the window has items from {}, and the server's time is {}; check the "
+        "clocks",
+        FormatInstant(sketch.latest()), FormatInstant(partition.Now()));
+  }
+  // A window is charged for its empty slices, which its bytes leave out.
+  SKETCHD_RETURN_IF_ERROR(allowance.Reserve(
+      sketch.bytes() - std::min(sketch.bytes(), exported.size())));
   return action::Import{sketch.spec(), exported, commit.replace()};
 }
 
@@ -32,10 +58,10 @@ void Api::Export(const v1::ExportRequest& request, Transfer& download,
   // A copy, so that a slow reader does not hold up writes.
   const auto copy = [&] {
     SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
-                             Lookup(partition_.directory(), request.name()));
+                             Lookup(partition_, request.name()));
     absl::Status status;
     object->WhileUnchanged([&](const AnySketch& sketch, Position) {
-      status = download.memory.Grow(sketch.stats().bytes);
+      status = download.memory.Grow(sketch.bytes());
       if (status.ok()) download.bytes = sketch.Export();
     });
     return status;
@@ -47,15 +73,14 @@ void Api::Import(const v1::ImportCommit& commit, Transfer upload,
                  v1::ImportResponse& response, Done done) {
   workers_.Post(
       [&, upload = std::move(upload), done = std::move(done)]() mutable {
-        Allowance allowance(allowances_);
-        Submit(partition_,
-               {commit.name(), RequestIdOf(commit),
-                Prepare(commit, upload.bytes, allowance), std::move(allowance),
-                [&](const Result& result) {
-                  *response.mutable_sketch() =
-                      Describe(commit.name(), result.spec, result.stats);
-                }},
-               std::move(done));
+        Write(
+            commit, std::move(done),
+            [&](Allowance& allowance) {
+              return Prepare(partition_, commit, upload.bytes, allowance);
+            },
+            [&](const Result& result) {
+              *response.mutable_sketch() = Describe(commit.name(), result);
+            });
       });
 }
 

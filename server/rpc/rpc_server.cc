@@ -65,9 +65,11 @@ class SketchService final
     : public Wrapped<Sketches::Service, Sketches::WithRawCallbackMethod_Create,
                      Sketches::WithRawCallbackMethod_Get,
                      Sketches::WithRawCallbackMethod_List,
+                     Sketches::WithRawCallbackMethod_Update,
                      Sketches::WithRawCallbackMethod_Rename,
                      Sketches::WithRawCallbackMethod_Delete,
                      Sketches::WithRawCallbackMethod_Add,
+                     Sketches::WithRawCallbackMethod_Remove,
                      Sketches::WithRawCallbackMethod_Query,
                      Sketches::WithRawCallbackMethod_Merge,
                      Sketches::WithRawCallbackMethod_Batch,
@@ -80,9 +82,11 @@ class SketchService final
   SKETCHD_UNARY(Create)
   SKETCHD_UNARY(Get)
   SKETCHD_UNARY(List)
+  SKETCHD_UNARY(Update)
   SKETCHD_UNARY(Rename)
   SKETCHD_UNARY(Delete)
   SKETCHD_UNARY(Add)
+  SKETCHD_UNARY(Remove)
   SKETCHD_UNARY(Query)
   SKETCHD_UNARY(Merge)
   SKETCHD_UNARY(Batch)

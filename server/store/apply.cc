@@ -1,5 +1,6 @@
 #include "server/store/apply.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace sketchd {
@@ -12,8 +13,11 @@ using Work = absl::AnyInvocable<absl::StatusOr<Receipt>(Slot&)>;
 // Work that touches more than this leaves the log's thread.
 constexpr uint64_t kQuickBytes = uint64_t{256} << 10;
 
+// So that other writes pass between sweeps when many sketches expire at once.
+constexpr size_t kFreedBySweep = 256;
+
 // Specs and exports are checked before the log, so these two cannot fail.
-void CreateIfNew(Slot& sketch, const AnySpec& spec) {
+void CreateIfNew(Slot& sketch, const SketchSpec& spec) {
   if (!sketch) sketch = AnySketch::Create(spec).value();
 }
 
@@ -30,51 +34,56 @@ class Execution {
         name_(delivery.command.name),
         bytes_(std::move(delivery.bytes)),
         done_(std::move(delivery.done)),
-        object_(state.directory.Find(name_)) {}
+        object_(FindUnexpired(name_)) {}
 
   void operator()(const action::Create& create) {
     if (!MatchesOrRefuse(create.spec)) return;
-    Change(create.spec, [spec = create.spec](Slot& sketch) {
+    Change(create.spec, create.expiry, [spec = create.spec](Slot& sketch) {
       CreateIfNew(sketch, spec);
       return Receipt();
     });
   }
 
-  void operator()(action::Add& add) {
-    if (!add.create && !object_) return Finish(NoSuchSketch(name_));
-    if (!add.create && object_->spec() != add.spec) {
-      return Finish(Aborted(
-          "{:?} was replaced during the add, which changed nothing; try again",
-          name_));
+  void operator()(action::Edit& edit) {
+    if (!edit.create && !object_) return Finish(NoSuchSketch(name_));
+    if (!edit.create && object_->spec() != edit.spec) {
+      return Finish(
+          Aborted("{:?} was replaced during the write, which changed nothing; "
+                  "try again",
+                  name_));
     }
-    if (!MatchesOrRefuse(add.spec)) return;
-    const AnySpec spec = add.spec;
-    Change(spec, [add = std::move(add)](Slot& sketch) {
-      CreateIfNew(sketch, add.spec);
-      return absl::StatusOr<Receipt>(sketch->Apply(add.input));
-    });
+    if (!MatchesOrRefuse(edit.spec)) return;
+    const SketchSpec spec = edit.spec;
+    const ExpiryRule expiry = edit.create.value_or(ExpiryRule());
+    Change(spec, expiry,
+           [edit = std::move(edit), now = state_.now](Slot& sketch) {
+             CreateIfNew(sketch, edit.spec);
+             return sketch->Apply(edit.input, now, edit.event);
+           });
   }
 
   void operator()(const action::Merge& merge) {
     if (merge.exported.empty()) {
       if (!object_) return Finish(NoSuchSketch(name_));
-      return Change(merge.spec, [](Slot&) { return Receipt(); });
+      return Report();
     }
-    Change(merge.spec,
-           [merge, keep = bytes_](Slot& sketch) -> absl::StatusOr<Receipt> {
-             if (sketch) {
-               SKETCHD_RETURN_IF_ERROR(sketch->Merge(Unpack(merge.exported)));
-             } else {
-               sketch = Unpack(merge.exported);
-             }
-             return Receipt();
-           });
+    Change(
+        merge.spec, {},
+        [merge, keep = bytes_,
+         now = state_.now](Slot& sketch) -> absl::StatusOr<Receipt> {
+          if (sketch) {
+            SKETCHD_RETURN_IF_ERROR(sketch->Merge(Unpack(merge.exported), now));
+          } else {
+            sketch = Unpack(merge.exported);
+          }
+          return Receipt();
+        });
   }
 
   void operator()(const action::Import& import) {
     if (object_ && !import.replace) return Finish(NameTaken(name_));
     object_ = nullptr;
-    Change(import.spec, [import, keep = bytes_](Slot& sketch) {
+    Change(import.spec, {}, [import, keep = bytes_](Slot& sketch) {
       sketch = Unpack(import.exported);
       return Receipt();
     });
@@ -82,7 +91,7 @@ class Execution {
 
   void operator()(const action::Rename& rename) {
     if (!object_) return Finish(NoSuchSketch(name_));
-    if (!rename.replace && state_.directory.Find(rename.new_name)) {
+    if (!rename.replace && FindUnexpired(rename.new_name)) {
       return Finish(NameTaken(rename.new_name));
     }
     state_.directory.Rename(name_, rename.new_name);
@@ -98,27 +107,65 @@ class Execution {
 
   void operator()(const action::Refuse& refuse) { Finish(refuse.reason); }
 
+  void operator()(const action::Update& update) {
+    if (!object_) return Finish(NoSuchSketch(name_));
+    state_.directory.SetExpiry(name_, Expiry::From(update.expiry, state_.now));
+    Report();
+  }
+
+  void operator()(const action::Use& /*use*/) {
+    if (object_) PutOffExpiry();
+    Finish(absl::OkStatus());
+  }
+
+  void operator()(const action::Sweep& /*sweep*/) {
+    for (size_t freed = 0; freed < kFreedBySweep; ++freed) {
+      const auto name = state_.directory.FirstExpired(state_.now);
+      if (!name) break;
+      state_.directory.Erase(*name);
+    }
+    Finish(absl::OkStatus());
+  }
+
  private:
+  ObjectPtr FindUnexpired(const std::string& name) const {
+    ObjectPtr object = state_.directory.Find(name);
+    return object && object->expiry().at > state_.now ? object : nullptr;
+  }
+
+  void PutOffExpiry() {
+    const Expiry later = object_->expiry().AfterUse(state_.now);
+    if (later != object_->expiry()) state_.directory.SetExpiry(name_, later);
+  }
+
+  // Answers with the sketch as it is.
+  void Report() {
+    Change(object_->spec(), {}, [](Slot&) { return Receipt(); });
+  }
+
   static absl::Status NameTaken(std::string_view name) {
     return AlreadyExists("{:?} exists; delete it or ask to replace it", name);
   }
 
   void Finish(absl::Status status) { done_({std::move(status)}); }
 
-  bool MatchesOrRefuse(const AnySpec& spec) {
+  bool MatchesOrRefuse(const SketchSpec& spec) {
     if (!object_ || object_->spec() == spec) return true;
     Finish(SpecConflict(name_, object_->spec(), spec));
     return false;
   }
 
-  // Gives `work` its turn on the sketch, which is created if it is missing.
-  void Change(const AnySpec& spec, Work work) {
+  // Gives `work` its turn on the sketch, which is created, with `expiry`, if it
+  // is missing.
+  void Change(const SketchSpec& spec, const ExpiryRule& expiry, Work work) {
+    if (object_) PutOffExpiry();
     if (object_ && position_ <= object_->last_accepted()) {
       return done_(state_.saved_outcomes[position_]);
     }
     const bool created = !object_;
     if (created) {
       object_ = std::make_shared<Object>(spec, state_.budget, state_.workers);
+      object_->set_expiry(Expiry::From(expiry, state_.now));
       state_.directory.Put(name_, object_);
     }
     const uint64_t new_bytes =
@@ -127,11 +174,12 @@ class Execution {
         state_.recovering || bytes_->size() + new_bytes <= kQuickBytes;
     object_->Apply(
         {position_, quick,
-         [work = std::move(work), created](Slot& sketch) mutable -> Outcome {
+         [work = std::move(work), created, now = state_.now,
+          expiry = object_->expiry()](Slot& sketch) mutable -> Outcome {
            absl::StatusOr<Receipt> receipt = work(sketch);
            if (!receipt.ok()) return {receipt.status()};
            return {absl::OkStatus(),
-                   Result{created, sketch->spec(), sketch->stats(),
+                   Result{created, sketch->spec(), sketch->stats(now), expiry,
                           *std::move(receipt)}};
          },
          std::move(done_)});
@@ -148,6 +196,7 @@ class Execution {
 }  // namespace
 
 void Apply(State& state, Position position, CommandLog::Delivery delivery) {
+  state.now = std::max(state.now, delivery.command.time);
   if (delivery.command.request) {
     const auto admission = state.requests.Admit(position, delivery.command,
                                                 delivery.bytes->size());

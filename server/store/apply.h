@@ -15,6 +15,7 @@ struct State {
   WorkerPool& workers;
   Directory directory;
   RequestTable requests;
+  Instant now;  // The latest time of any command.
   // While set, every change is finished before Apply returns, so replay cannot
   // run ahead of the sketches.
   bool recovering = true;

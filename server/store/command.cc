@@ -23,8 +23,8 @@ absl::Status NoSuchSketch(std::string_view name) {
   return NotFound("there is no sketch named {:?}", name);
 }
 
-absl::Status SpecConflict(std::string_view name, const AnySpec& existing,
-                          const AnySpec& wanted) {
+absl::Status SpecConflict(std::string_view name, const SketchSpec& existing,
+                          const SketchSpec& wanted) {
   return AlreadyExists(
       "{:?} exists and its {}; use the same spec or another name", name,
       MessageOf(CheckSameSpec(existing, wanted)));

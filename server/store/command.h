@@ -12,14 +12,16 @@
 #include <variant>
 
 #include "absl/functional/any_invocable.h"
-#include "core/sketch/kinds.h"
+#include "core/sketch/sketch_spec.h"
+#include "server/store/expiry.h"
 
 namespace sketchd {
 
 namespace action {
 
 struct Create {
-  AnySpec spec;
+  SketchSpec spec;
+  ExpiryRule expiry;
 };
 
 struct Delete {};
@@ -29,20 +31,23 @@ struct Rename {
   bool replace = false;
 };
 
-struct Add {
-  AnySpec spec;  // What the items were hashed for; the sketch must have it.
-  bool create = false;
+// An add or a removal.
+struct Edit {
+  SketchSpec spec;  // What the items were hashed for; the sketch must have it.
   AnyInput input;
+  std::optional<ExpiryRule>
+      create;  // Set if a missing sketch is to be created.
+  std::optional<Instant> event;
 };
 
 // Carries the sources' union, exported, so replay needs no other sketch.
 struct Merge {
-  AnySpec spec;
+  SketchSpec spec;
   std::string_view exported;  // Empty if every source was skipped.
 };
 
 struct Import {
-  AnySpec spec;
+  SketchSpec spec;
   std::string_view exported;
   bool replace = false;
 };
@@ -53,12 +58,23 @@ struct Refuse {
   absl::Status reason;
 };
 
+struct Update {
+  ExpiryRule expiry;
+};
+
+// The server's own: a query used a sketch that expires when idle.
+struct Use {};
+
+// The server's own, with no name: frees some sketches that have expired.
+struct Sweep {};
+
 }  // namespace action
 
 // An alternative's place is its number on disk: only ever append.
 using Action =
-    std::variant<action::Create, action::Delete, action::Rename, action::Add,
-                 action::Merge, action::Import, action::Refuse>;
+    std::variant<action::Create, action::Delete, action::Rename, action::Edit,
+                 action::Merge, action::Import, action::Refuse, action::Update,
+                 action::Use, action::Sweep>;
 
 struct RequestId {
   std::string client;
@@ -68,7 +84,7 @@ struct RequestId {
 };
 
 struct Command {
-  int64_t unix_millis = 0;
+  Instant time;
   std::optional<RequestId> request;
   std::string name;
   Action action;
@@ -77,9 +93,10 @@ struct Command {
 // The sketch that a command left behind.
 struct Result {
   bool created = false;
-  AnySpec spec;
+  SketchSpec spec;
   Stats stats;
-  std::optional<AnyReceipt> receipt;
+  Expiry expiry;
+  std::optional<AnyReceipt> receipt;  // An edit has one, unless it was late.
 };
 
 // Kept for retries, and so also stored.
@@ -95,8 +112,8 @@ uint64_t Fingerprint(const Command& command);
 
 // The refusals that both admission and apply can give.
 absl::Status NoSuchSketch(std::string_view name);
-absl::Status SpecConflict(std::string_view name, const AnySpec& existing,
-                          const AnySpec& wanted);
+absl::Status SpecConflict(std::string_view name, const SketchSpec& existing,
+                          const SketchSpec& wanted);
 
 }  // namespace sketchd
 

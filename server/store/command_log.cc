@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kPieceBytes = Log::kMaxRecordBytes - 1024;
 // Of a merge or an import. The rest follows piece by piece, which lets other
-// writes pass. An add goes at once, so that adds keep their order.
+// writes pass. An edit goes at once, so that edits keep their order.
 constexpr size_t kPiecesInFlight = 8;
 
 absl::Status WritesRefused(const absl::Status& cause) {
@@ -27,7 +27,7 @@ CommandLog::CommandLog(Log& log)
 
 void CommandLog::Submit(const Command& command, OnOutcome done) {
   Outgoing outgoing{Encode(command), 0, std::move(done)};
-  const size_t pieces = std::holds_alternative<action::Add>(command.action)
+  const size_t pieces = std::holds_alternative<action::Edit>(command.action)
                             ? outgoing.bytes.size() / kPieceBytes + 1
                             : kPiecesInFlight;
   std::unique_lock lock(mutex_);

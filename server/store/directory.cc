@@ -18,8 +18,8 @@ ObjectPtr Directory::Find(std::string_view name) const {
 }
 
 std::vector<NamedObject> Directory::List(std::string_view prefix,
-                                         std::string_view after,
-                                         size_t limit) const {
+                                         std::string_view after, size_t limit,
+                                         Instant now) const {
   std::shared_lock no_renames(rename_mutex_);
   std::vector<NamedObject> listed;
   for (const Shard& shard : shards_) {
@@ -28,7 +28,9 @@ std::vector<NamedObject> Directory::List(std::string_view prefix,
                                 : shard.objects.upper_bound(after);
     for (size_t taken = 0; taken < limit && entry != shard.objects.end() &&
                            entry->first.starts_with(prefix);
-         ++taken, ++entry) {
+         ++entry) {
+      if (entry->second->expiry().at <= now) continue;
+      ++taken;
       listed.push_back({entry->first, entry->second});
     }
   }
@@ -62,14 +64,16 @@ size_t Directory::size() const {
 ObjectPtr Directory::Put(const std::string& name, ObjectPtr object) {
   Shard& shard = shards_[ShardOf(name)];
   const std::lock_guard lock(shard.mutex);
-  return std::exchange(shard.objects[name], std::move(object));
+  ObjectPtr old = Unschedule(name, std::exchange(shard.objects[name], object));
+  Schedule(name, object);
+  return old;
 }
 
 ObjectPtr Directory::Erase(std::string_view name) {
   Shard& shard = shards_[ShardOf(name)];
   const std::lock_guard lock(shard.mutex);
   auto node = shard.objects.extract(name);
-  return node ? std::move(node.mapped()) : nullptr;
+  return node ? Unschedule(name, std::move(node.mapped())) : nullptr;
 }
 
 ObjectPtr Directory::Rename(std::string_view from, const std::string& to) {
@@ -79,8 +83,34 @@ ObjectPtr Directory::Rename(std::string_view from, const std::string& to) {
   const std::lock_guard first(std::min(&source, &target)->mutex);
   std::unique_lock second(std::max(&source, &target)->mutex, std::defer_lock);
   if (&source != &target) second.lock();
-  ObjectPtr object = std::move(source.objects.extract(from).mapped());
-  return std::exchange(target.objects[to], std::move(object));
+  const ObjectPtr object =
+      Unschedule(from, std::move(source.objects.extract(from).mapped()));
+  ObjectPtr old = Unschedule(to, std::exchange(target.objects[to], object));
+  Schedule(to, object);
+  return old;
+}
+
+void Directory::SetExpiry(const std::string& name, const Expiry& expiry) {
+  const ObjectPtr object = Unschedule(name, Find(name));
+  object->set_expiry(expiry);
+  Schedule(name, object);
+}
+
+std::optional<std::string> Directory::FirstExpired(Instant now) const {
+  if (by_expiry_.empty() || by_expiry_.begin()->first > now)
+    return std::nullopt;
+  return by_expiry_.begin()->second;
+}
+
+void Directory::Schedule(std::string_view name, const ObjectPtr& object) {
+  if (!object->expiry().never()) by_expiry_.emplace(object->expiry().at, name);
+}
+
+ObjectPtr Directory::Unschedule(std::string_view name, ObjectPtr object) {
+  if (object && !object->expiry().never()) {
+    by_expiry_.erase({object->expiry().at, std::string(name)});
+  }
+  return object;
 }
 
 }  // namespace sketchd

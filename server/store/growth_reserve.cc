@@ -39,11 +39,15 @@ void GrowthReserve::Update(Fill fill, uint64_t bytes) {
 }
 
 uint64_t GrowthReserve::Needed() const {
-  const auto load = static_cast<uint64_t>(std::min<__uint128_t>(
-      fill_.value_or(Fill()).load + expected_load_, UINT64_MAX));
+  const auto capped = [](__uint128_t value) {
+    return static_cast<uint64_t>(std::min<__uint128_t>(value, UINT64_MAX));
+  };
+  const uint64_t load = capped(fill_.value_or(Fill()).load + expected_load_);
   if (!fill_) return BytesAt(spec_, load) + kSketchOverheadBytes;
-  if (load <= fill_->limit) return 0;
-  return std::max(BytesAt(spec_, load), sketch_bytes_) - sketch_bytes_;
+  const uint64_t extra = capped(expected_load_ * fill_->extra_per_load);
+  if (load <= fill_->limit) return extra;
+  const uint64_t grown = BytesAt(spec_, load) + fill_->extra_bytes;
+  return extra + std::max(grown, sketch_bytes_) - sketch_bytes_;
 }
 
 }  // namespace sketchd

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "core/sketch/kinds.h"
+#include "core/sketch/sketch_spec.h"
 #include "server/store/memory_budget.h"
 
 namespace sketchd {
@@ -18,10 +18,10 @@ inline constexpr uint64_t kSketchOverheadBytes = 640;
 class GrowthReserve {
  public:
   // Starts out for a sketch that does not exist yet.
-  GrowthReserve(const AnySpec& spec, MemoryBudget& budget)
+  GrowthReserve(const SketchSpec& spec, MemoryBudget& budget)
       : spec_(spec), memory_(budget) {}
 
-  const AnySpec& spec() const { return spec_; }
+  const SketchSpec& spec() const { return spec_; }
   uint64_t bytes() const;
 
   // RESOURCE_EXHAUSTED if the budget cannot cover `load` more. Otherwise call
@@ -35,7 +35,7 @@ class GrowthReserve {
  private:
   uint64_t Needed() const;
 
-  const AnySpec spec_;
+  const SketchSpec spec_;
   mutable std::mutex mutex_;
   Reservation memory_;
   std::optional<Fill> fill_;

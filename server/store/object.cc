@@ -5,12 +5,21 @@
 
 namespace sketchd {
 
-Object::Object(const AnySpec& spec, MemoryBudget& budget, WorkerPool& workers)
+Object::Object(const SketchSpec& spec, MemoryBudget& budget,
+               WorkerPool& workers)
     : growth_(spec, budget), workers_(workers), memory_(budget) {}
 
 Object::View Object::Read() const {
   readers_shut_out_.wait(true);
   return {sketch_mutex_, sketch_};
+}
+
+bool Object::ClaimUse(Instant now) {
+  const Expiry current = expiry();
+  Instant claimed = use_claimed_at_;
+  return current.AfterUse(now) != current &&
+         now - claimed > current.slack() / 2 &&
+         use_claimed_at_.compare_exchange_strong(claimed, now);
 }
 
 void Object::WhenNotBusy(Job job) {
@@ -90,7 +99,7 @@ void Object::Make(Change& change, std::unique_lock<std::shared_mutex> lock) {
   lock.unlock();
 
   const uint64_t bytes =
-      outcome.result ? outcome.result->stats.bytes : sketch_->stats().bytes;
+      outcome.result ? outcome.result->stats.bytes : sketch_->bytes();
   memory_.Set(bytes + kSketchOverheadBytes);
   growth_.Update(sketch_->fill(), bytes);
   if (busy_) {

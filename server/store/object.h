@@ -28,6 +28,7 @@ class Object : public std::enable_shared_from_this<Object> {
   // the objects' addresses.
   class View {
    public:
+    const AnySketch& operator*() const { return *sketch_; }
     const AnySketch* operator->() const { return sketch_; }
 
    private:
@@ -49,9 +50,9 @@ class Object : public std::enable_shared_from_this<Object> {
   };
 
   // Readers wait until the first change has been made.
-  Object(const AnySpec& spec, MemoryBudget& budget, WorkerPool& workers);
+  Object(const SketchSpec& spec, MemoryBudget& budget, WorkerPool& workers);
 
-  const AnySpec& spec() const { return growth_.spec(); }
+  const SketchSpec& spec() const { return growth_.spec(); }
 
   View Read() const;
   // Whether a slow change is under way, which Read would wait for.
@@ -71,6 +72,16 @@ class Object : public std::enable_shared_from_this<Object> {
 
   GrowthReserve& growth() { return growth_; }
 
+  Expiry expiry() const { return {expires_at_, idle_ttl_}; }
+  // For the directory, which keeps objects in order of expiry.
+  void set_expiry(const Expiry& expiry) {
+    idle_ttl_ = expiry.idle_ttl;
+    expires_at_ = expiry.at;
+  }
+  // Whether a query at `now` puts the expiry off, and so must tell the log.
+  // True for one of the queries that come together.
+  bool ClaimUse(Instant now);
+
  private:
   // Takes the turn and returns true, or queues the job made by `make_job`.
   bool TakeTurnOrQueue(const std::function<Job()>& make_job);
@@ -83,6 +94,9 @@ class Object : public std::enable_shared_from_this<Object> {
   GrowthReserve growth_;
   WorkerPool& workers_;
   Position last_accepted_ = 0;
+  std::atomic<Instant> expires_at_ = Instant::max();
+  std::atomic<Duration> idle_ttl_;
+  std::atomic<Instant> use_claimed_at_;
 
   // Shut while a change waits, or a stream of readers would starve it.
   std::atomic<bool> readers_shut_out_ = true;

@@ -62,15 +62,48 @@ absl::Status Partition::Recover() {
   commands_.DropUnfinished();
   state_.saved_outcomes.clear();
   state_.recovering = false;
+  latest_time_ = state_.now;
   return absl::OkStatus();
 }
 
 void Partition::Submit(std::optional<RequestId> request, std::string name,
                        Action action, OnOutcome done) {
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(clock_());
-  commands_.Submit({now.time_since_epoch().count(), std::move(request),
-                    std::move(name), std::move(action)},
-                   std::move(done));
+  commands_.Submit(
+      {Now(), std::move(request), std::move(name), std::move(action)},
+      std::move(done));
+}
+
+Instant Partition::Now() const {
+  const Instant now = std::chrono::floor<Duration>(clock_());
+  Instant latest = latest_time_;
+  while (latest < now && !latest_time_.compare_exchange_weak(latest, now)) {
+  }
+  return std::max(latest, now);
+}
+
+ObjectPtr Partition::Find(std::string_view name) const {
+  ObjectPtr object = state_.directory.Find(name);
+  if (!object || object->expiry().never()) return object;
+  return object->expiry().at > Now() ? object : nullptr;
+}
+
+void Partition::NoteUse(const NamedObject& sketch) {
+  if (!sketch.object->expiry().never() && sketch.object->ClaimUse(Now())) {
+    Submit(std::nullopt, sketch.name, action::Use(), [](const Outcome&) {});
+  }
+}
+
+void Partition::Sweep() {
+  const auto any_expired = [&, now = Now()] {
+    const std::lock_guard lock(apply_mutex_);
+    return state_.directory.FirstExpired(now).has_value();
+  };
+  while (any_expired()) {
+    const auto reply = std::make_shared<Reply>();
+    Submit(std::nullopt, "", action::Sweep(),
+           [reply](const Outcome& outcome) { reply->Set(outcome); });
+    if (!reply->Wait().status.ok()) return;
+  }
 }
 
 absl::Status Partition::OnRecord(Position position, std::string_view record) {
@@ -89,8 +122,9 @@ absl::Status Partition::Snapshot() {
   std::unique_lock lock(apply_mutex_);
   if (applied_ == snapshot_position_) return absl::OkStatus();
   const SnapshotHeader header{
-      applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
-  SnapshotStart start{header, state_.directory.All(), state_.requests};
+      applied_, commands_.oldest_unfinished().value_or(applied_ + 1),
+      state_.now};
+  SnapshotStart start(header, state_);
   const uint64_t log_bytes = log_bytes_;
   lock.unlock();
 

@@ -44,8 +44,25 @@ class Partition {
   void BeginBurst() { log_->BeginBurst(); }
   void EndBurst() { log_->EndBurst(); }
 
-  // Holds committed writes only.
-  const Directory& directory() const { return state_.directory; }
+  // The clock, except that it never runs backwards, nor to before a stored
+  // write.
+  Instant Now() const;
+
+  // As the directory's, without the sketches that have expired. They show
+  // committed writes only.
+  ObjectPtr Find(std::string_view name) const;
+  std::vector<NamedObject> List(std::string_view prefix, std::string_view after,
+                                size_t limit) const {
+    return state_.directory.List(prefix, after, limit, Now());
+  }
+  // With those that have expired since the last sweep.
+  size_t size() const { return state_.directory.size(); }
+
+  // Puts off the expiry of a sketch that a query has read, if it goes by
+  // idleness.
+  void NoteUse(const NamedObject& sketch);
+  // Frees the sketches that have expired, and waits until it has.
+  void Sweep();
 
   // Saves everything while calls go on, then trims the log. Does nothing if
   // nothing has changed.
@@ -64,6 +81,7 @@ class Partition {
   absl::Status OnRecord(Position position, std::string_view record);
 
   const Clock clock_;
+  mutable std::atomic<Instant> latest_time_;
   std::unique_ptr<Log> log_;
   CommandLog commands_;
 

@@ -8,11 +8,11 @@ namespace sketchd {
 namespace {
 
 // Judged from the command, because the reply may come later on another thread.
-// No receipt has more than a byte for each 8-byte hash.
+// No receipt has more than a byte for each 8 of its input.
 uint64_t EntryBytes(size_t command_bytes, const Action& action) {
   constexpr uint64_t kFixedBytes = 512;
   return kFixedBytes +
-         (std::holds_alternative<action::Add>(action) ? command_bytes / 8 : 0);
+         (std::holds_alternative<action::Edit>(action) ? command_bytes / 8 : 0);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ bool Reply::is_set() const {
 
 absl::StatusOr<RequestTable::Admission> RequestTable::Admit(
     Position position, const Command& command, size_t command_bytes) {
-  EnforceLimits(command.unix_millis);
+  EnforceLimits(command.time);
   const RequestId& id = *command.request;
   Client& client = See(id.client, position);
   ForgetUpTo(client, id.confirmed);
@@ -77,7 +77,7 @@ absl::StatusOr<RequestTable::Admission> RequestTable::Admit(
   }
 
   auto reply = std::make_shared<Reply>();
-  Remember(position, {{id.client, id.sequence, fingerprint, command.unix_millis,
+  Remember(position, {{id.client, id.sequence, fingerprint, command.time,
                        EntryBytes(command_bytes, command.action)},
                       reply});
   return Admission{false, std::move(reply)};
@@ -112,11 +112,10 @@ void RequestTable::ForgetUpTo(Client& client, uint64_t sequence) {
   client.forgotten = std::max(client.forgotten, sequence);
 }
 
-void RequestTable::EnforceLimits(int64_t unix_millis) {
+void RequestTable::EnforceLimits(Instant now) {
   while (!entries_.empty()) {
     const auto& [position, oldest] = *entries_.begin();
-    if (bytes_ <= kMaxReplyBytes &&
-        unix_millis - oldest.write.unix_millis <= kReplyLife.count()) {
+    if (bytes_ <= kMaxReplyBytes && now - oldest.write.time <= kReplyLife) {
       break;
     }
     Forget(position);

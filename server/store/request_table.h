@@ -64,7 +64,7 @@ class RequestTable {
     std::string client;
     uint64_t sequence = 0;
     uint64_t fingerprint = 0;
-    int64_t unix_millis = 0;
+    Instant time;
     uint64_t bytes = 0;
   };
   struct Entry {
@@ -81,7 +81,7 @@ class RequestTable {
   void Remember(Position position, Entry entry);
   void Forget(Position position);
   void ForgetUpTo(Client& client, uint64_t sequence);
-  void EnforceLimits(int64_t unix_millis);
+  void EnforceLimits(Instant now);
 
   std::map<Position, Entry> entries_;
   uint64_t bytes_ = 0;

@@ -6,8 +6,8 @@
 namespace sketchd {
 namespace {
 
-void Restore(State& state, const std::string& name, Position position,
-             AnySketch saved) {
+void Restore(State& state, const std::string& name, const Expiry& expiry,
+             Position position, AnySketch saved) {
   auto object =
       std::make_shared<Object>(saved.spec(), state.budget, state.workers);
   object->Apply({position, true,
@@ -16,21 +16,33 @@ void Restore(State& state, const std::string& name, Position position,
                    return Outcome();
                  },
                  [](const Outcome&) {}});
+  object->set_expiry(expiry);
   state.directory.Put(name, std::move(object));
 }
 
 }  // namespace
+
+SnapshotStart::SnapshotStart(const SnapshotHeader& header, const State& state)
+    : header(header), requests(state.requests) {
+  for (NamedObject& named : state.directory.All()) {
+    const Expiry expiry = named.object->expiry();
+    objects.push_back({std::move(named), expiry});
+  }
+}
 
 void WriteSnapshot(SnapshotStart start, const State& state,
                    std::mutex& apply_mutex, Writer& writer) {
   writer.Put(start.header);
 
   // Sorted so that equal states give equal bytes.
-  std::ranges::sort(start.objects, {}, &NamedObject::name);
+  std::ranges::sort(start.objects, {}, [](const auto& entry) -> const auto& {
+    return entry.named.name;
+  });
   writer.Put(uint64_t{start.objects.size()});
-  for (auto& [name, object] : start.objects) {
-    writer.Put(name);
-    std::exchange(object, nullptr)
+  for (auto& [named, expiry] : start.objects) {
+    writer.Put(named.name);
+    writer.Put(expiry);
+    std::exchange(named.object, nullptr)
         ->WhileUnchanged([&](const AnySketch& sketch, Position position) {
           writer.Put(position);
           sketch.Save(writer);
@@ -52,11 +64,13 @@ void WriteSnapshot(SnapshotStart start, const State& state,
 
 SnapshotHeader ReadSnapshot(Reader& reader, State& state) {
   const auto header = reader.Get<SnapshotHeader>();
+  state.now = header.now;
   reader.ForEach([&] {
     const auto name = reader.Get<std::string>();
+    const auto expiry = reader.Get<Expiry>();
     const auto position = reader.Get<Position>();
     absl::StatusOr<AnySketch> sketch = AnySketch::Load(reader);
-    if (sketch.ok()) Restore(state, name, position, *std::move(sketch));
+    if (sketch.ok()) Restore(state, name, expiry, position, *std::move(sketch));
   });
   state.requests.Load(reader);
   reader.ForEach([&] {

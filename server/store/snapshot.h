@@ -1,8 +1,8 @@
 // What a snapshot holds, and how it is taken while writes go on.
 //
-// Names and request ids are copied at one position of the log. The sketches are
-// then saved one at a time, so each may include later commands; it records its
-// own position, and replay skips those for it.
+// Names, expiries and request ids are copied at one position of the log. The
+// sketches are then saved one at a time, so each may include later commands; it
+// records its own position, and replay skips those for it.
 
 #ifndef SKETCHD_SERVER_STORE_SNAPSHOT_H_
 #define SKETCHD_SERVER_STORE_SNAPSHOT_H_
@@ -18,12 +18,20 @@ struct SnapshotHeader {
   Position position = 0;
   // Earlier than the next position if a large command was under way.
   Position replay_from = 1;
+  Instant now;
 };
 
 // The part that is copied while apply is held off.
 struct SnapshotStart {
+  struct Entry {
+    NamedObject named;
+    Expiry expiry;
+  };
+
+  SnapshotStart(const SnapshotHeader& header, const State& state);
+
   SnapshotHeader header;
-  std::vector<NamedObject> objects;
+  std::vector<Entry> objects;
   RequestTable requests;
 };
 

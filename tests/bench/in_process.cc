@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "core/sketch/kinds.h"
+#include "core/sketch/window.h"
 #include "tests/bench/boost_peer.h"
 #include "tests/bench/contest.h"
 
@@ -25,6 +26,30 @@ void RunFilter(const std::string& name, const PeerFilter& filter,
       time_queries("Bloom query, absent", workload.absent) >
           count / 5'000 + 10) {
     throw std::runtime_error(name + " gave wrong answers");
+  }
+}
+
+// A document is 100 keys in a row, so it is nearly the same as the next one
+// that starts 10 keys on, and no other. The two sizes have the same matches.
+void RunLsh(const Workload& workload, Contest& contest) {
+  constexpr size_t kQueries = 10'000;
+  const auto items_of = [&](size_t document) {
+    return workload.present.subspan(10 * document, 100);
+  };
+  const size_t most = workload.present.size() / 10 - 10;
+  LshIndex index = LshIndex::Create({}).value();
+  for (const auto& [size, label] :
+       {std::pair{most / 10, "a tenth"}, {most, "all"}}) {
+    const size_t first = index.stats().items;
+    contest.Time(fmt::format("LSH add, to {}", label), kOurs, size - first,
+                 [&] {
+                   for (size_t i = first; i < size; ++i)
+                     index.Index({{{std::to_string(i), items_of(i)}}}).value();
+                 });
+    contest.Time(fmt::format("LSH query, in {}", label), kOurs, kQueries, [&] {
+      for (size_t i = 0; i < kQueries; ++i)
+        index.Similar(items_of(Reduce(Mix(i), size))).value();
+    });
   }
 }
 
@@ -61,6 +86,25 @@ void RunInProcess(const Workload& workload, Contest& contest) {
   time("t-digest add", [&](Items items) {
     digest.Add(workload.ValuesFor(items)).IgnoreError();
   });
+  CuckooFilter cuckoo = CuckooFilter::Create({.capacity = count}).value();
+  time("Cuckoo add", [&](Items items) { cuckoo.Add(items).value(); });
+  time("Cuckoo query", [&](Items items) { cuckoo.Contains(items); });
+  time("Cuckoo remove", [&](Items items) { cuckoo.Remove(items).value(); });
+  MinHash set = MinHash::Create({}).value();
+  time("MinHash add", [&](Items items) { set.Add(items).IgnoreError(); });
+
+  // The keys fill the slices evenly.
+  auto window =
+      Window<BloomFilter>::Create({.capacity = count}, {Duration(count)})
+          .value();
+  Instant now;
+  time("Bloom window add", [&](Items items) {
+    window.Apply(HashItems(items, false), now += Duration(items.size()))
+        .value();
+  });
+  time("Bloom window query",
+       [&](Items items) { window.Ask(HashItems(items, false), now).value(); });
+  RunLsh(workload, contest);
   time("XXH3 alone", [&](Items items) { HashItems(items, false); });
 }
 

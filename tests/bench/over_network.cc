@@ -77,6 +77,29 @@ void RunOverNetwork(const Workload& workload, Contest& contest) {
   time("HyperLogLog add", workload.present, absl::Status(),
        [&](Items items, auto done) { hll.AddMany(items, std::move(done)); });
 
+  const auto cuckoo =
+      client.Create<client::CuckooFilter>("cuckoo", {count}).value();
+  time("Cuckoo add", workload.present, absl::StatusOr<Flags>(),
+       [&](Items items, auto done) { cuckoo.AddMany(items, std::move(done)); });
+  time("Cuckoo query", workload.present, absl::StatusOr<Membership>(),
+       [&](Items items, auto done) {
+         cuckoo.ContainsMany(items, std::move(done));
+       });
+
+  const auto set = client.Create<client::MinHash>("set", {}).value();
+  time("MinHash add", workload.present, absl::Status(),
+       [&](Items items, auto done) { set.AddMany(items, std::move(done)); });
+
+  // A call is ten documents of 100 keys.
+  const auto index = client.Create<client::LshIndex>("index", {}).value();
+  time("LSH add", workload.present, absl::StatusOr<Flags>(),
+       [&](Items items, auto done) {
+         std::vector<Document> documents;
+         for (; items.size() >= 100; items = items.subspan(100))
+           documents.push_back({items[0], items.first(100)});
+         index.IndexMany(documents, std::move(done));
+       });
+
   const auto top = client.Create<client::TopK>("top", {}).value();
   time(
       "Top-K add", workload.present, absl::Status(),

@@ -38,12 +38,11 @@ class Redis {
     WaitUntilLeft(0);
   }
 
-  // Sends `command key` with each call's items, each followed by `extra`.
-  void Drive(std::string_view command, std::string_view key, Items items,
-             const Words& extra = {}) {
+  // Sends `start` with each call's items, each followed by `extra`.
+  void Drive(const Words& start, Items items, const Words& extra = {}) {
     Words words;
     ForEachCall(items, [&](Items some) {
-      words = {command, key};
+      words = start;
       for (const std::string_view item : some) {
         words.push_back(item);
         words.insert(words.end(), extra.begin(), extra.end());
@@ -92,9 +91,12 @@ void RunRedis(const std::string& address, const Workload& workload,
   const std::string key = fmt::format("sketchd-bench:{}", getpid());
   const size_t count = workload.present.size();
   const auto time = [&](const std::string& job, std::string_view command,
-                        Items items, const Words& extra = {}) {
+                        Items items, const Words& extra = {},
+                        const Words& options = {}) {
+    Words start = {command, key};
+    start.insert(start.end(), options.begin(), options.end());
     contest.Time(job, "Redis", count,
-                 [&] { redis.Drive(command, key, items, extra); });
+                 [&] { redis.Drive(start, items, extra); });
   };
 
   redis.Run({"BF.RESERVE", key, "0.0001", std::to_string(count)});
@@ -109,6 +111,11 @@ void RunRedis(const std::string& address, const Workload& workload,
   redis.Run({"DEL", key});
 
   time("HyperLogLog add", "PFADD", workload.present);
+  redis.Run({"DEL", key});
+
+  redis.Run({"CF.RESERVE", key, std::to_string(count)});
+  time("Cuckoo add", "CF.INSERT", workload.present, {}, {"ITEMS"});
+  time("Cuckoo query", "CF.MEXISTS", workload.present);
   redis.Run({"DEL", key});
 
   redis.Run({"TOPK.RESERVE", key, "100", "2000", "7", "0.925"});

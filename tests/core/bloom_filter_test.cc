@@ -128,7 +128,7 @@ TEST(BloomFilter, ManySmallMergesCannotOverfillIt) {
   int merged = 0;
   for (uint64_t i = 0; i < 100; ++i) {
     merged += filter.Merge(Filled(spec, Keys::Urls(10'000 + 50 * i, 50))).ok();
-    filter = AnySketch::Import(AnySketch(filter).Export())->As<BloomFilter>();
+    filter = *AnySketch::Import(AnySketch(filter).Export())->As<BloomFilter>();
   }
   EXPECT_LE(merged, 5);
   EXPECT_LE(filter.stats().error, spec.error);

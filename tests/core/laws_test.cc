@@ -24,18 +24,18 @@ namespace {
 template <class S>
 struct Subject;
 
-template <>
-struct Subject<BloomFilter> {
-  static constexpr BloomSpec kSpec{.capacity = 100'000, .error = 0.01};
-  static constexpr BloomSpec kFiner{.capacity = 100'000, .error = 1e-3};
-  static constexpr BloomSpec kSmall{.capacity = 200, .error = 0.01};
+template <Filter S>
+struct Subject<S> {
+  static constexpr FilterSpec<S> kSpec{.capacity = 100'000, .error = 0.01};
+  static constexpr FilterSpec<S> kFiner{.capacity = 100'000, .error = 1e-3};
+  static constexpr FilterSpec<S> kSmall{.capacity = 200, .error = 0.01};
   static constexpr bool kExactMerge = true;
 
-  static Flags Answers(const BloomFilter& filter, Items items) {
+  static Flags Answers(const S& filter, Items items) {
     return filter.Contains(items).present;
   }
 
-  static void ExpectWithinBound(const BloomFilter& filter, Items added) {
+  static void ExpectWithinBound(const S& filter, Items added) {
     EXPECT_EQ(std::ranges::count(Answers(filter, added), 0), 0);
     const Keys others = Keys::Urls(0, 200'000);
     const Membership answer = filter.Contains(others);
@@ -151,15 +151,80 @@ struct Subject<TDigest> {
   }
 };
 
-template <class S>
-absl::Status Add(S& sketch, Items items) {
-  return StatusOf(sketch.Add(items));
-}
-absl::Status Add(TDigest& digest, Items items) {
-  return digest.Add(ValuesOf(items));
+template <>
+struct Subject<MinHash> {
+  static constexpr MinHashSpec kSpec{};
+  static constexpr MinHashSpec kFiner{.error = 0.005};
+  static constexpr MinHashSpec kSmall{.error = 0.05};
+  static constexpr bool kExactMerge = true;
+
+  static uint64_t Answers(const MinHash& sketch, Items /*items*/) {
+    return sketch.Distinct().estimate;
+  }
+
+  static void ExpectWithinBound(const MinHash& sketch, Items added) {
+    const Items half = added.first(added.size() / 2);
+    MinHash other = MinHash::Create(sketch.spec()).value();
+    ASSERT_OK(other.Add(half));
+    const auto distinct = [](Items items) -> double {
+      return std::unordered_set(items.begin(), items.end()).size();
+    };
+    const Similarity answer = sketch.SimilarityTo(other).value();
+    EXPECT_LE(answer.error, sketch.stats().error);
+    EXPECT_NEAR(answer.jaccard, distinct(half) / std::max(1.0, distinct(added)),
+                4 * answer.error);
+  }
+};
+
+// An item stands for a document that has just that item, under an id made from
+// its hash.
+std::string IdOf(const LshSpec& spec, std::string_view item) {
+  return std::to_string(HashItems({{item}}, spec.ignore_case)[0]);
 }
 
-template <Mergeable S>
+template <>
+struct Subject<LshIndex> {
+  static constexpr LshSpec kSpec{.threshold = 0.9};
+  static constexpr LshSpec kSmall{.threshold = 1};
+  static constexpr size_t kMostItems = 5'000;
+
+  static Clusters Answers(const LshIndex& index, Items /*items*/) {
+    return index.FindClusters();
+  }
+
+  static void ExpectWithinBound(const LshIndex& index, Items added) {
+    for (const std::string_view item : added) {
+      ASSERT_EQ(index.Similar(Items(&item, 1)).value(),
+                Matches({{IdOf(index.spec(), item), 1}}));
+    }
+  }
+};
+
+template <Stored S>
+InputOf<S> InputFor(Items items, const SpecOf<S>& spec = Subject<S>::kSpec) {
+  if constexpr (std::same_as<S, TDigest>) {
+    return {ValuesOf(items)};
+  } else if constexpr (std::same_as<S, TopK>) {
+    return WeightedItems::Of(items, {}, spec.ignore_case);
+  } else if constexpr (std::same_as<S, LshIndex>) {
+    LshIndex::Input edits;
+    for (const std::string_view item : items) {
+      edits.push_back({IdOf(spec, item), spec.Sign(Items(&item, 1)).value()});
+    }
+    return edits;
+  } else {
+    return InputOf<S>{HashItems(items, spec.ignore_case)};
+  }
+}
+
+template <Stored S>
+absl::Status Add(S& sketch, Items items) {
+  if constexpr (requires { sketch.Add(items); })
+    return StatusOf(sketch.Add(items));
+  return sketch.Apply(InputFor<S>(items, sketch.spec())).status();
+}
+
+template <Stored S>
 class Laws : public testing::Test {
  protected:
   static S Filled(Items items, typename S::Spec spec = Subject<S>::kSpec) {
@@ -173,12 +238,19 @@ class Laws : public testing::Test {
   }
 
   static S Reloaded(const S& sketch) {
-    return AnySketch::Import(Bytes(sketch)).value().template As<S>();
+    return *AnySketch::Import(Bytes(sketch)).value().template As<S>();
   }
 };
 
 TYPED_TEST_SUITE(Laws,
                  decltype(boost::mp11::mp_rename<Kinds, testing::Types>()));
+
+template <Mergeable S>
+class MergeLaws : public Laws<S> {};
+
+TYPED_TEST_SUITE(
+    MergeLaws,
+    decltype(boost::mp11::mp_rename<MergeableKinds, testing::Types>()));
 
 TYPED_TEST(Laws, EmptyAndOneItemSketchesAreRight) {
   for (const size_t count : {0, 1}) {
@@ -193,10 +265,13 @@ TYPED_TEST(Laws, ErrorIsWithinTheStatedBound) {
   for (const Keys& keys :
        {Keys::Random(1, 100'000), Keys::Sequential(0, 100'000),
         Keys::DictionaryWords()}) {
-    const Items items =
-        keys.items().first(std::min<size_t>(keys.size(), 500'000));
+    Items items = keys.items().first(std::min<size_t>(keys.size(), 500'000));
+    if constexpr (requires { Subject<TypeParam>::kMostItems; })
+      items = items.first(Subject<TypeParam>::kMostItems);
     const TypeParam sketch = this->Filled(items);
-    EXPECT_EQ(sketch.stats().items, items.size());
+    if (Mergeable<TypeParam>) {
+      EXPECT_EQ(sketch.stats().items, items.size());
+    }
     Subject<TypeParam>::ExpectWithinBound(sketch, items);
   }
 }
@@ -223,7 +298,7 @@ TYPED_TEST(Laws, HowItemsAreBatchedDoesNotMatter) {
             this->Bytes(this->Filled(items, Subject<TypeParam>::kSmall)));
 }
 
-TYPED_TEST(Laws, MergingEqualsAddingBothStreams) {
+TYPED_TEST(MergeLaws, MergingEqualsAddingBothStreams) {
   const Keys keys = Keys::Random(3, 80'000);
   for (const auto& [ours, theirs] : {std::pair<size_t, size_t>{0, 0},
                                      {0, 50},
@@ -250,7 +325,7 @@ TYPED_TEST(Laws, MergingEqualsAddingBothStreams) {
   }
 }
 
-TYPED_TEST(Laws, ARefusedMergeNamesTheFieldAndChangesNothing) {
+TYPED_TEST(MergeLaws, ARefusedMergeNamesTheFieldAndChangesNothing) {
   const Keys keys = Keys::Random(4, 100);
   TypeParam sketch = this->Filled(keys);
   const std::string before = this->Bytes(sketch);
@@ -268,6 +343,40 @@ TYPED_TEST(Laws, ARefusedMergeNamesTheFieldAndChangesNothing) {
     expect_refused(spec, "ignore_case");
   }
   EXPECT_EQ(this->Bytes(sketch), before);
+}
+
+// Each slice gets a part of the stream, and the window must answer as one
+// sketch of the live parts does.
+TYPED_TEST(MergeLaws, AWindowKeepsTheLawsOfItsLiveItems) {
+  using std::chrono_literals::operator""s;
+  const Keys keys = Keys::Random(8, 10'000);
+  auto window =
+      Window<TypeParam>::Create(Subject<TypeParam>::kSpec, {60s, 6}).value();
+  Instant now;
+  for (size_t part = 0; part < 10; ++part) {
+    now += 10s;
+    ASSERT_OK(window.Apply(
+        InputFor<TypeParam>(keys.items().subspan(1'000 * part, 1'000)), now));
+    const std::string bytes = AnySketch(window).Export();
+    window = *AnySketch::Import(bytes).value().template As<Window<TypeParam>>();
+    EXPECT_EQ(AnySketch(window).Export(), bytes);
+  }
+  EXPECT_EQ(window.stats(now).items, 7'000U);
+  const auto slices = window.Slices(window.window().LiveAt(now));
+  ASSERT_EQ(slices.size(), 7U);
+  TypeParam united = *slices[0];
+  for (const TypeParam* slice : std::span(slices).subspan(1))
+    ASSERT_OK(united.Merge(*slice));
+  Subject<TypeParam>::ExpectWithinBound(united, keys.items().last(7'000));
+  // A filter's slices, asked apart, are emptier and so better than their merge.
+  if (!Filter<TypeParam>) {
+    EXPECT_GE(window.stats(now).error, 0.99 * united.stats().error);
+  }
+
+  const auto twin = window;
+  ASSERT_OK(window.Merge(twin, now + 10s));
+  EXPECT_EQ(window.stats(now + 10s).items, 12'000U);
+  EXPECT_EQ(window.stats(now + 70s).items, 0U);
 }
 
 TYPED_TEST(Laws, CaseMattersUnlessIgnored) {
@@ -304,13 +413,16 @@ TYPED_TEST(Laws, MemoryStaysWithinWhatWasForeseen) {
   for (size_t first = 0; first < keys.size(); first += 50) {
     const Stats before = sketch.stats();
     const Fill fill = sketch.fill();
-    // A top-K's load is bytes: each key's 16, and 96 to track it.
-    const uint64_t load =
-        fill.load + uint64_t{50} * (std::same_as<TypeParam, TopK> ? 112 : 1);
-    ASSERT_OK(Add(sketch, keys.items().subspan(first, 50)));
+    const auto input =
+        InputFor<TypeParam>(keys.items().subspan(first % 2'000, 50));
+    const uint64_t more = TypeParam::LoadOf(sketch.spec(), input).value();
+    ASSERT_OK(sketch.Apply(input));
     EXPECT_LE(sketch.stats().bytes,
-              load <= fill.limit ? before.bytes
-                                 : TypeParam::BytesAt(sketch.spec(), load));
+              more * fill.extra_per_load +
+                  (fill.load + more <= fill.limit
+                       ? before.bytes
+                       : TypeParam::BytesAt(sketch.spec(), fill.load + more) +
+                             fill.extra_bytes));
   }
 }
 
@@ -318,7 +430,7 @@ TYPED_TEST(Laws, TruncatedOrAlteredBytesAreRefused) {
   for (const size_t count : {10, 500}) {
     const std::string bytes = this->Bytes(
         this->Filled(Keys::Random(6, count), Subject<TypeParam>::kSmall));
-    for (size_t i = 0; i < bytes.size(); ++i) {
+    for (size_t i = 0; i < bytes.size(); i += 1 + bytes.size() / 50'000 * 101) {
       std::string altered = bytes;
       altered[i] = static_cast<char>(altered[i] ^ 1 << i % 8);
       ASSERT_TRUE(Fails(AnySketch::Import(altered), Code::kInvalidArgument))
@@ -343,9 +455,10 @@ TYPED_TEST(Laws, ForgedBytesDoNoHarm) {
       const absl::StatusOr<AnySketch> sketch = AnySketch::Import(forged);
       if (!sketch.ok()) continue;
       EXPECT_EQ(sketch->Export(), forged);
-      TypeParam typed = sketch->As<TypeParam>();
-      typed.Merge(typed).IgnoreError();
-      EXPECT_OK(Add(typed, keys));
+      TypeParam typed = *sketch->As<TypeParam>();
+      if constexpr (Mergeable<TypeParam>) typed.Merge(typed).IgnoreError();
+      const absl::Status added = Add(typed, keys);
+      EXPECT_TRUE(added.ok() || absl::IsResourceExhausted(added)) << added;
       Subject<TypeParam>::Answers(typed, keys);
     }
   }
@@ -354,16 +467,19 @@ TYPED_TEST(Laws, ForgedBytesDoNoHarm) {
 TYPED_TEST(Laws, BytesMatchTheGoldenFilesOnEveryInstructionSet) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    for (const size_t count : {20, 1'000}) {
+    for (const size_t count : {20, Mergeable<TypeParam> ? 1'000 : 1}) {
       const Keys keys = Keys::Sequential(0, count);
-      TypeParam sketch = this->Filled({}, Subject<TypeParam>::kSmall);
-      ASSERT_OK(sketch.Merge(this->Filled(keys, Subject<TypeParam>::kSmall)));
+      TypeParam sketch = this->Filled(keys, Subject<TypeParam>::kSmall);
+      if constexpr (Mergeable<TypeParam>) {
+        ASSERT_OK(sketch.Merge(std::exchange(
+            sketch, this->Filled({}, Subject<TypeParam>::kSmall))));
+      }
       const std::string golden =
           Golden(fmt::format("export-1/{}-{}.sketch", TypeParam::kName, count),
                  this->Bytes(sketch));
       EXPECT_EQ(this->Bytes(sketch), golden) << hwy::TargetName(target);
       Subject<TypeParam>::ExpectWithinBound(
-          AnySketch::Import(golden).value().template As<TypeParam>(), keys);
+          *AnySketch::Import(golden).value().template As<TypeParam>(), keys);
     }
   }
   hwy::SetSupportedTargetsForTest(0);

@@ -132,7 +132,7 @@ TEST_F(Programs, TopQuantileAndRankPrintTheirColumns) {
 
 TEST_F(Programs, ErrorsGoToStandardErrorWithTheirCause) {
   ExpectError(Try({"contains", "none", "a"}), "no sketch named \"none\"");
-  ExpectError(Try({"create", "blom", "b"}), "one of: bloom, countmin, hll");
+  ExpectError(Try({"create", "blom", "b"}), "one of: bloom, cuckoo, countmin");
   ExpectError(Try({"add", "none"}, ""), "no sketch named");
   ExpectError(Try({"create", "bloom", "b", "--capacity", "1,000"}),
               "--capacity");

@@ -4,84 +4,28 @@
 #include <map>
 #include <thread>
 
-#include "server/storage/local_log.h"
-#include "server/storage/local_snapshot_store.h"
+#include "tests/server/store.h"
 #include "tests/support/checks.h"
-#include "tests/support/fake_file_system.h"
 #include "tests/support/keys.h"
 
 namespace sketchd {
 namespace {
 
-using Contents = FakeFileSystem::Contents;
-using Exports = std::map<std::string, std::string>;
-
-const AnySpec kBloom = Resolve(BloomSpec{.capacity = 100}).value();
-const AnySpec kCountMin = CountMinSpec{.error = 0.02};
-const AnySpec kHll = HllSpec{};
+const SketchSpec kBloom = Resolve({BloomSpec{.capacity = 100}}).value();
+const SketchSpec kCountMin{CountMinSpec{.error = 0.02}};
+const SketchSpec kHll{HllSpec{}};
+const SketchSpec kRecent{HllSpec{}, WindowSpec{std::chrono::minutes(1)}};
 
 Action AddToBloom(uint64_t seed, size_t count) {
-  return action::Add{kBloom, true,
-                     AnyInput(std::in_place_index<kKindIndex<BloomFilter>>,
-                              RandomHashes(seed, count))};
+  return action::Edit{kBloom,
+                      ForKind<AnyInput, BloomFilter>(RandomHashes(seed, count)),
+                      ExpiryRule()};
 }
 
 Action AddToCountMin(uint64_t seed, size_t count) {
-  return action::Add{kCountMin, true,
-                     WeightedHashes{RandomHashes(seed, count)}};
+  return action::Edit{kCountMin, WeightedHashes{RandomHashes(seed, count)},
+                      ExpiryRule()};
 }
-
-// A partition on a fake disk, with a clock that stands still.
-class Store {
- public:
-  explicit Store(const Contents& contents = {}) : files_(contents) {
-    partition_ = Partition::Open(
-        std::make_unique<LocalLog>(files_, "data", 4'000),
-        std::make_unique<LocalSnapshotStore>(files_, "data"), budget_,
-        [] { return std::chrono::sys_days(std::chrono::year(2027) / 1 / 2); });
-  }
-
-  // Sequence 0 sends no request id.
-  std::future<Outcome> Send(const std::string& name, Action action,
-                            uint64_t sequence = 0) {
-    std::promise<Outcome> promise;
-    std::future<Outcome> future = promise.get_future();
-    partition().Submit(
-        sequence == 0 ? std::nullopt
-                      : std::optional(RequestId{"test", sequence}),
-        name, std::move(action),
-        [promise = std::move(promise)](const Outcome& outcome) mutable {
-          promise.set_value(outcome);
-        });
-    return future;
-  }
-
-  Outcome Run(const std::string& name, Action action, uint64_t sequence = 0) {
-    return Send(name, std::move(action), sequence).get();
-  }
-
-  ObjectPtr Find(const std::string& name) {
-    return partition().directory().Find(name);
-  }
-
-  Exports ExportAll() {
-    Exports exports;
-    for (const auto& [name, object] : partition().directory().All()) {
-      exports[name] = object->Read()->Export();
-    }
-    return exports;
-  }
-
-  absl::Status opened() const { return partition_.status(); }
-  Partition& partition() { return *partition_.value(); }
-  FakeFileSystem& files() { return files_; }
-  const MemoryBudget& budget() const { return budget_; }
-
- private:
-  FakeFileSystem files_;
-  MemoryBudget budget_{0};  // Apply must not care.
-  absl::StatusOr<std::unique_ptr<Partition>> partition_;
-};
 
 // Keeps an object's turn, as slow work does, until destroyed.
 class SlowWork {
@@ -107,7 +51,7 @@ class SlowWork {
 std::vector<std::pair<std::string, Action>> Script() {
   static const std::string exported = [] {
     AnySketch sketch = AnySketch::Create(kCountMin).value();
-    EXPECT_OK(sketch.Apply(WeightedHashes{{1, 2, 3}, {70'000, 5, 6}}));
+    EXPECT_OK(sketch.Apply(WeightedHashes{{1, 2, 3}, {70'000, 5, 6}}, {}));
     return sketch.Export();
   }();
   return {{"hll", action::Create{kHll}},
@@ -121,6 +65,13 @@ std::vector<std::pair<std::string, Action>> Script() {
           {"gone", action::Refuse{NoSuchSketch("gone")}},
           {"counts", AddToCountMin(3, 200)},
           {"hll", action::Delete()},
+          {"recent",
+           action::Edit{kRecent, ForKind<AnyInput, HyperLogLog>(Hashes{1}),
+                        ExpiryRule{.ttl = Duration(5)},
+                        kNewYear - Duration(9'000)}},
+          {"bloom", action::Update{{.idle_ttl = Duration(800)}}},
+          {"bloom", action::Use()},
+          {"", action::Sweep()},
           {"copy", AddToCountMin(4, 200)}};
 }
 
@@ -184,10 +135,10 @@ TEST(Partition, AReaderSeesNoWriteBeforeItIsSynced) {
   });
   std::future<Outcome> write = store.Send("a", AddToCountMin(2, 1));
   syncing.get_future().wait();
-  EXPECT_EQ(store.Find("a")->Read()->stats().items, 1U);
+  EXPECT_EQ(store.Find("a")->Read()->stats({}).items, 1U);
   may_finish.set_value();
   ASSERT_OK(write.get().status);
-  EXPECT_EQ(store.Find("a")->Read()->stats().items, 2U);
+  EXPECT_EQ(store.Find("a")->Read()->stats({}).items, 2U);
 }
 
 TEST(Partition, AfterTheLogFailsWritesAreRefusedAndReadsGoOn) {
@@ -199,7 +150,7 @@ TEST(Partition, AfterTheLogFailsWritesAreRefusedAndReadsGoOn) {
                     "disk full"));
   EXPECT_TRUE(Fails(store.Run("a", AddToBloom(3, 5)).status,
                     Code::kFailedPrecondition, "writes are refused"));
-  EXPECT_EQ(store.Find("a")->Read()->stats().items, 5U);
+  EXPECT_EQ(store.Find("a")->Read()->stats({}).items, 5U);
 }
 
 TEST(Partition, SlowWorkOnOneSketchHoldsUpOnlyItsOwnWrites) {
@@ -212,10 +163,10 @@ TEST(Partition, SlowWorkOnOneSketchHoldsUpOnlyItsOwnWrites) {
     waiting = store.Send("slow", AddToBloom(2, 5), 1);
     retry = store.Send("slow", AddToBloom(2, 5), 1);
     EXPECT_OK(store.Run("other", AddToBloom(3, 5)).status);
-    EXPECT_EQ(store.Find("slow")->Read()->stats().items, 5U);
+    EXPECT_EQ(store.Find("slow")->Read()->stats({}).items, 5U);
   }
   EXPECT_EQ(Encode(waiting.get()), Encode(retry.get()));
-  EXPECT_EQ(store.Find("slow")->Read()->stats().items, 10U);
+  EXPECT_EQ(store.Find("slow")->Read()->stats({}).items, 10U);
 }
 
 TEST(Partition, AFailureWhileSavingASketchIsNotLost) {
@@ -236,7 +187,7 @@ TEST(Partition, AReaderCanWaitForASlowChangeWithoutAThread) {
     store.Send("a", AddToBloom(2, 5));
     while (!object->busy()) std::this_thread::yield();
     object->WhenNotBusy(
-        [&] { items.set_value(object->Read()->stats().items); });
+        [&] { items.set_value(object->Read()->stats({}).items); });
     EXPECT_OK(store.Run("other", AddToBloom(3, 5)).status);
   }
   EXPECT_EQ(items.get_future().get(), 10U);
@@ -246,8 +197,9 @@ TEST(Partition, ReadersOfOneSketchRunInParallel) {
   Store store;
   ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
   const Object::View held = store.Find("a")->Read();
-  EXPECT_EQ(std::async([&] { return store.Find("a")->Read()->stats(); }).get(),
-            held->stats());
+  EXPECT_EQ(
+      std::async([&] { return store.Find("a")->Read()->stats({}); }).get(),
+      held->stats({}));
 }
 
 // Sketches are saved in the order of their names, so holding the first lets
@@ -285,7 +237,7 @@ TEST(Partition, ASnapshotUnderWritesPlusReplayEqualsATwinNeverSaved) {
 }
 
 TEST(Partition, ALargeCommandCountsOnlyWithItsLastPiece) {
-  const AnySpec spec = Resolve(BloomSpec{.capacity = 10'000'000}).value();
+  const SketchSpec spec = Resolve({BloomSpec{.capacity = 10'000'000}}).value();
   const std::string exported = AnySketch::Create(spec)->Export();
   Store store;
   std::vector<Contents> crashes;
@@ -331,7 +283,7 @@ TEST(Partition, AnAddForAReplacedSketchIsRefused) {
   Store store;
   ASSERT_OK(store.Run("a", AddToCountMin(1, 5)).status);
   Action stale = AddToBloom(1, 5);
-  std::get<action::Add>(stale).create = false;
+  std::get<action::Edit>(stale).create.reset();
   EXPECT_TRUE(Fails(store.Run("a", stale).status, Code::kAborted, "replaced"));
 }
 

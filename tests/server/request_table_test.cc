@@ -12,7 +12,7 @@ class RequestTableTest : public testing::Test {
                             size_t bytes = 0) {
     SKETCHD_ASSIGN_OR_RETURN(
         const auto admission,
-        table_.Admit(++position_, {now_, std::move(id), name, action::Add()},
+        table_.Admit(++position_, {now_, std::move(id), name, action::Edit()},
                      bytes));
     if (!admission.is_retry) admission.reply->Set({});
     return admission.is_retry;
@@ -20,7 +20,7 @@ class RequestTableTest : public testing::Test {
 
   RequestTable table_;
   Position position_ = 0;
-  int64_t now_ = 0;
+  Instant now_;
 };
 
 TEST_F(RequestTableTest, TellsRetriesFromWritesThatArriveOutOfOrder) {
@@ -46,7 +46,7 @@ TEST_F(RequestTableTest, AConfirmedWriteIsNeverAppliedAgain) {
 
 TEST_F(RequestTableTest, RepliesGoAfterAnHour) {
   ASSERT_OK(Send({"c", 1}));
-  now_ = 3'600'000;
+  now_ += Duration(3'600'000);
   EXPECT_TRUE(Send({"c", 1}).value());
   ++now_;
   EXPECT_TRUE(Fails(Send({"c", 1}), Code::kUnknown));

@@ -1,12 +1,12 @@
-#ifndef SKETCHD_CLI_WORDS_H_
-#define SKETCHD_CLI_WORDS_H_
+#ifndef SKETCHD_CORE_BASE_WORDS_H_
+#define SKETCHD_CORE_BASE_WORDS_H_
 
 #include <memory>
 #include <string_view>
 
-#include "cli/line_reader.h"
+#include "core/base/text.h"
 
-namespace sketchd::cli {
+namespace sketchd {
 
 // Finds the words and numbers in UTF-8 text by Unicode's rules (UAX #29), so
 // "don't" and "3.14" are one each, and Chinese and Thai are split too.
@@ -23,6 +23,6 @@ class WordSplitter {
   std::unique_ptr<Icu> icu_;
 };
 
-}  // namespace sketchd::cli
+}  // namespace sketchd
 
-#endif  // SKETCHD_CLI_WORDS_H_
+#endif  // SKETCHD_CORE_BASE_WORDS_H_

@@ -1,9 +1,9 @@
-#include "cli/words.h"
+#include "core/base/words.h"
 
 #include <unicode/brkiter.h>
 #include <unicode/utext.h>
 
-namespace sketchd::cli {
+namespace sketchd {
 
 struct WordSplitter::Icu {
   UErrorCode error = U_ZERO_ERROR;
@@ -32,4 +32,4 @@ absl::Status WordSplitter::Split(std::string_view text,
   return absl::OkStatus();
 }
 
-}  // namespace sketchd::cli
+}  // namespace sketchd

@@ -1,0 +1,23 @@
+#ifndef SKETCHD_CLI_ITEM_STREAM_H_
+#define SKETCHD_CLI_ITEM_STREAM_H_
+
+#include <functional>
+
+#include "cli/item_source.h"
+#include "client/handle.h"
+
+namespace sketchd::cli {
+
+using SendItems =
+    std::function<void(Items, client::Callback<client::Handle::Reply>)>;
+using ReceiveReply = std::function<void(Items, const v1::OperationResult&)>;
+
+// Reads items and has `send` send them in batches, one under way while the next
+// is read. `receive` gets each batch with its response, in order. `check`, if
+// set, can refuse an item while its line is known.
+absl::Status StreamItems(const ItemSource& source, const Consumer& check,
+                         const SendItems& send, const ReceiveReply& receive);
+
+}  // namespace sketchd::cli
+
+#endif  // SKETCHD_CLI_ITEM_STREAM_H_

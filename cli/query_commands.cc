@@ -1,0 +1,237 @@
+// The commands that ask a sketch, a union or a part of a window.
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/item_stream.h"
+#include "client/reading.h"
+#include "proto/wire/names.h"
+
+namespace sketchd::cli {
+namespace {
+
+using client::Client;
+using client::Handle;
+using v1::QueryResponse;
+
+absl::StatusOr<Handle> OpenForQueries(const Client& client,
+                                      const Arguments& args,
+                                      bool hash_items = false) {
+  client::Selection all = args.others;
+  all.names.insert(all.names.begin(), args.names.begin(), args.names.end());
+  if (args.command != Distinct) all.names.insert(all.names.begin(), args.name);
+  // Hashing needs a spec, and that takes a call and a sketch that exists.
+  hash_items &= all.names.size() == 1 && all.prefix.empty() &&
+                all.if_missing == client::IfMissing::kFail;
+  SKETCHD_ASSIGN_OR_RETURN(Handle handle,
+                           hash_items ? client.Open<Handle>(args.name)
+                                      : client.UnionOf<Handle>(std::move(all)));
+  handle.set_span(args.span);
+  handle.set_by_slice(args.by_slice);
+  return handle;
+}
+
+// Calls `visit(answer, leading cells)` for the answer, or for each slice's.
+void ForEachAnswer(const Arguments& args, const QueryResponse& response,
+                   auto visit) {
+  if (!args.by_slice) return visit(response, Row());
+  for (const QueryResponse& slice : response.slices()) {
+    visit(slice, Row{FormatInstant(wire::ToInstant(slice.from()))});
+  }
+}
+
+void PrintRemark(const Arguments& args, const QueryResponse& response,
+                 const std::string& remark) {
+  if (args.by_slice) return;
+  PrintNote(args.audience, remark);
+  if (!response.has_from()) return;
+  PrintNote(args.audience,
+            fmt::format("from {} to {}",
+                        FormatInstant(wire::ToInstant(response.from())),
+                        FormatInstant(wire::ToInstant(response.to()))));
+}
+
+absl::StatusOr<QueryResponse> Ask(const Client& client, const Arguments& args,
+                                  v1::QueryRequest question) {
+  SKETCHD_ASSIGN_OR_RETURN(const Handle handle, OpenForQueries(client, args));
+  return client::Query(handle, std::move(question));
+}
+
+// `rows_of` gives the rows for one answer.
+absl::Status Show(const Arguments& args, const QueryResponse& response,
+                  auto rows_of, const std::string& remark, Row header = {}) {
+  std::vector<Row> rows;
+  ForEachAnswer(args, response,
+                [&](const QueryResponse& answer, const Row& leading) {
+                  for (Row& row : rows_of(answer)) {
+                    row.insert(row.begin(), leading.begin(), leading.end());
+                    rows.push_back(std::move(row));
+                  }
+                });
+  if (args.by_slice && !header.empty()) header.insert(header.begin(), "FROM");
+  PrintReply(args.audience, response, rows, header);
+  PrintRemark(args, response, remark);
+  return absl::OkStatus();
+}
+
+// Prints `cell(answer, i)` beside each item, then a remark on the last
+// response.
+absl::Status AskAboutItems(const Client& client, const Arguments& args,
+                           Handle::ItemQuestion question, auto cell,
+                           auto remark) {
+  SKETCHD_ASSIGN_OR_RETURN(const Handle handle,
+                           OpenForQueries(client, args, /*hash_items=*/true));
+  QueryResponse last;
+  SKETCHD_RETURN_IF_ERROR(StreamItems(
+      args.items, nullptr,
+      [&](Items items, auto done) {
+        handle.SendQuery(items, question, std::move(done));
+      },
+      [&](Items items, const v1::OperationResult& result) {
+        last = result.query();
+        if (args.audience == Audience::kJson) return PrintJson(last);
+        ForEachAnswer(
+            args, last, [&](const QueryResponse& answer, const Row& leading) {
+              const std::string start =
+                  leading.empty() ? "" : leading[0] + "\t";
+              fmt::memory_buffer rows;
+              for (size_t i = 0; i < items.size(); ++i) {
+                fmt::format_to(fmt::appender(rows), FMT_COMPILE("{}{}\t{}\n"),
+                               start, cell(answer, static_cast<int>(i)),
+                               Printable(items[i]));
+              }
+              Print({rows.data(), rows.size()});
+            });
+      }));
+  PrintRemark(args, last, remark(last));
+  return absl::OkStatus();
+}
+
+// Each answer beside the number that asked for it, as it was typed.
+absl::Status AskDistribution(const Client& client, const Arguments& args,
+                             bool for_ranks) {
+  v1::QueryRequest request;
+  v1::DistributionQuestion& question = *request.mutable_distribution();
+  for (const std::string& text : args.numbers) {
+    SKETCHD_ASSIGN_OR_RETURN(const double number, ParseNumber(text));
+    for_ranks ? question.add_ranks(number) : question.add_quantiles(number);
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
+  const v1::DistributionAnswer& whole = response.distribution();
+  if (whole.total_weight() == 0 && args.audience != Audience::kJson &&
+      !args.by_slice) {
+    return FailedPrecondition("{:?} is empty", args.name);
+  }
+  const auto rows_of = [&](const QueryResponse& answer) {
+    std::vector<Row> rows;
+    for (const double number : for_ranks ? answer.distribution().ranks()
+                                         : answer.distribution().quantiles()) {
+      rows.push_back({fmt::to_string(number), args.numbers[rows.size()]});
+    }
+    return rows;
+  };
+  return Show(args, response, rows_of,
+              fmt::format("count {}, min {}, max {}, mean {:.6g}; ranks "
+                          "usually well within {:.2g}",
+                          FormatCount(whole.total_weight()), whole.min(),
+                          whole.max(), whole.mean(), whole.error()));
+}
+
+}  // namespace
+
+absl::Status Contains(const Client& client, const Arguments& args) {
+  return AskAboutItems(
+      client, args, &v1::QueryRequest::mutable_contains,
+      [](const QueryResponse& response, int i) {
+        return response.contains().present(i);
+      },
+      [](const QueryResponse& response) {
+        return fmt::format(
+            "false is certain; an item never added is true with a chance of "
+            "{:.2g}",
+            response.contains().error());
+      });
+}
+
+absl::Status Count(const Client& client, const Arguments& args) {
+  return AskAboutItems(
+      client, args, &v1::QueryRequest::mutable_count,
+      [](const QueryResponse& response, int i) {
+        return response.count().estimates(i);
+      },
+      [](const QueryResponse& response) {
+        const v1::CountAnswer& count = response.count();
+        return fmt::format(
+            "never too low; with confidence {}, at most {} too high (total {})",
+            count.confidence(), FormatCount(count.max_overcount()),
+            FormatCount(count.total_weight()));
+      });
+}
+
+absl::Status Distinct(const Client& client, const Arguments& args) {
+  v1::QueryRequest request;
+  request.mutable_distinct();
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
+  const auto rows_of = [](const QueryResponse& answer) {
+    return std::vector<Row>{Row{std::to_string(answer.distinct().estimate())}};
+  };
+  return Show(args, response, rows_of,
+              fmt::format("between {} and {}, with confidence 0.95",
+                          FormatCount(response.distinct().lower()),
+                          FormatCount(response.distinct().upper())));
+}
+
+absl::Status Top(const Client& client, const Arguments& args) {
+  v1::QueryRequest request;
+  request.mutable_top()->set_k(args.rows.value_or(10));
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
+  const auto rows_of = [&](const QueryResponse& answer) {
+    std::vector<Row> rows;
+    for (const v1::TopRow& row : answer.top().rows()) {
+      if (args.audience == Audience::kTerminal) {
+        rows.push_back({FormatCount(row.lower()), FormatCount(row.upper()),
+                        row.certain() ? "certain" : "unsure",
+                        Printable(row.item())});
+      } else {
+        rows.push_back({std::to_string(row.lower()), Printable(row.item())});
+      }
+    }
+    return rows;
+  };
+  return Show(args, response, rows_of,
+              fmt::format("any other item has at most {}, of a total of {}",
+                          FormatCount(response.top().max_unlisted()),
+                          FormatCount(response.top().total_weight())),
+              {"COUNT", "AT MOST", "PLACE", "ITEM"});
+}
+
+absl::Status Quantile(const Client& client, const Arguments& args) {
+  return AskDistribution(client, args, /*for_ranks=*/false);
+}
+
+absl::Status Rank(const Client& client, const Arguments& args) {
+  return AskDistribution(client, args, /*for_ranks=*/true);
+}
+
+absl::Status Similarity(const Client& client, const Arguments& args) {
+  SKETCHD_RETURN_IF_ERROR(wire::CheckName(args.new_name));
+  v1::QueryRequest request;
+  request.mutable_similarity()->add_names(args.new_name);
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
+  const auto rows_of = [](const QueryResponse& answer) {
+    return std::vector<Row>{
+        Row{fmt::format("{:.6g}", answer.similarity().jaccard())}};
+  };
+  const v1::SimilarityAnswer& whole = response.similarity();
+  return Show(args, response, rows_of,
+              fmt::format("between {:.3f} and {:.3f}, with confidence 0.95; {} "
+                          "items in both, of {} in either",
+                          whole.lower(), whole.upper(),
+                          FormatCount(whole.in_both().estimate()),
+                          FormatCount(whole.in_either().estimate())));
+}
+
+}  // namespace sketchd::cli

@@ -1,0 +1,189 @@
+#include "core/sketch/min_hash.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+
+#include "core/base/text.h"
+
+namespace sketchd {
+namespace {
+
+constexpr double kMinError = 0.001;
+constexpr double kMaxError = 0.1;
+
+uint64_t MaxHashes(const MinHashSpec& spec) {
+  return static_cast<uint64_t>(std::ceil(0.25 / spec.error / spec.error)) + 1;
+}
+
+std::span<const Hash> UpTo(const Hashes& sorted, Hash last) {
+  return {sorted.begin(), std::ranges::upper_bound(sorted, last)};
+}
+
+// The count behind a sample that took each item whose hash is at most `last`.
+// The bounds are those of a Poisson count, at two standard deviations.
+DistinctCount ScaleUp(uint64_t sampled, Hash last) {
+  if (last == UINT64_MAX) return {sampled, sampled, sampled, 0};
+  const double scale = 0x1p64 / (static_cast<double>(last) + 1);
+  const auto count = static_cast<double>(sampled);
+  const double root = std::sqrt(count + 1);
+  return {ToCount(std::round(count * scale)),
+          std::max(sampled, ToCount((root - 1) * (root - 1) * scale)),
+          ToCount(std::ceil((root + 1) * (root + 1) * scale)),
+          1 / std::sqrt(std::max(count, 1.0))};
+}
+
+}  // namespace
+
+absl::StatusOr<MinHashSpec> MinHash::Resolve(const Spec& spec) {
+  if (spec.error >= kMinError && spec.error <= kMaxError) return spec;
+  return InvalidArgument("error must be from {} to {}, not {}", kMinError,
+                         kMaxError, spec.error);
+}
+
+absl::StatusOr<MinHash> MinHash::Create(const Spec& spec) {
+  SKETCHD_RETURN_IF_ERROR(Resolve(spec).status());
+  return MinHash(spec);
+}
+
+std::string MinHash::Guarantee(const Spec& spec) {
+  return fmt::format(
+      "Compares sets of up to {} items exactly, and larger ones with a "
+      "standard error of at most {} in {}.",
+      FormatCount(MaxHashes(spec) - 1), spec.error,
+      FormatBytes(static_cast<double>(BytesAt(spec, UINT64_MAX))));
+}
+
+absl::Status MinHash::CheckSameShape(const Spec& a, const Spec& b) {
+  Spec like_b = a;
+  if (MaxHashes(a) == MaxHashes(b)) like_b.error = b.error;
+  return CheckSameFields(like_b, b);
+}
+
+uint64_t MinHash::BytesAt(const Spec& spec, uint64_t load) {
+  return std::min(load, MaxHashes(spec)) * sizeof(Hash);
+}
+
+absl::Status MinHash::Add(Items items) {
+  return Apply(HashItems(items, spec_.ignore_case)).status();
+}
+
+absl::StatusOr<Nothing> MinHash::Apply(const Hashes& hashes) {
+  SKETCHD_ASSIGN_OR_RETURN(items_, CheckedSum(items_, hashes.size()));
+  Insert(hashes);
+  return Nothing();
+}
+
+Hash MinHash::LastSampled() const {
+  return lowest_.size() < MaxHashes(spec_) ? UINT64_MAX : lowest_.back() - 1;
+}
+
+// In helpings, so that a large input is soon judged against a full sample.
+void MinHash::Insert(std::span<const Hash> hashes) {
+  const uint64_t most = MaxHashes(spec_);
+  for (auto next = hashes.begin(); next != hashes.end();) {
+    const Hash last = LastSampled();
+    Hashes fresh;
+    for (; next != hashes.end() && fresh.size() < most; ++next) {
+      if (*next <= last && !std::ranges::binary_search(lowest_, *next)) {
+        fresh.push_back(*next);
+      }
+    }
+    if (fresh.empty()) continue;
+    std::ranges::sort(fresh);
+    Hashes all;
+    all.reserve(lowest_.size() + fresh.size());
+    std::merge(lowest_.begin(), lowest_.end(), fresh.begin(),
+               std::ranges::unique(fresh).begin(), std::back_inserter(all));
+    all.resize(std::min(all.size(), most));
+    lowest_.assign(all.begin(), all.end());
+  }
+}
+
+absl::Status MinHash::Merge(const MinHash& other) {
+  SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
+  SKETCHD_ASSIGN_OR_RETURN(items_, CheckedSum(items_, other.items_));
+  Insert(other.lowest_);
+  return absl::OkStatus();
+}
+
+MinHash MinHash::United(Union<MinHash> sketches) {
+  MinHash all(sketches.empty() ? Spec() : sketches[0]->spec_);
+  for (const MinHash* sketch : sketches) all.Insert(sketch->lowest_);
+  return all;
+}
+
+DistinctCount MinHash::Ask(Union<MinHash> sketches, Nothing /*question*/) {
+  const MinHash all = United(sketches);
+  return ScaleUp(UpTo(all.lowest_, all.LastSampled()).size(),
+                 all.LastSampled());
+}
+
+absl::StatusOr<Similarity> MinHash::SimilarityTo(const MinHash& other) const {
+  SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
+  return Compare({{this}}, {{&other}});
+}
+
+Similarity MinHash::Compare(Union<MinHash> a, Union<MinHash> b) {
+  const MinHash first = United(a);
+  const MinHash second = United(b);
+  const Hash last = std::min(first.LastSampled(), second.LastSampled());
+  const std::span<const Hash> in_first = UpTo(first.lowest_, last);
+  const std::span<const Hash> in_second = UpTo(second.lowest_, last);
+  Hashes in_both;
+  std::ranges::set_intersection(in_first, in_second,
+                                std::back_inserter(in_both));
+  const uint64_t in_either =
+      in_first.size() + in_second.size() - in_both.size();
+  if (in_either == 0) return {};
+
+  const auto n = static_cast<double>(in_either);
+  const double share = static_cast<double>(in_both.size()) / n;
+  Similarity answer{share,
+                    share,
+                    share,
+                    0,
+                    ScaleUp(in_both.size(), last),
+                    ScaleUp(in_either, last)};
+  if (last == UINT64_MAX) return answer;
+  // Wilson's interval, which stays wide when the sample has none or all.
+  const double middle = (n * share + 2) / (n + 4);
+  const double margin = 2 * std::sqrt(n * share * (1 - share) + 1) / (n + 4);
+  answer.lower = std::clamp(middle - margin, 0.0, share);
+  answer.upper = std::clamp(middle + margin, share, 1.0);
+  answer.error = margin / 2;
+  return answer;
+}
+
+double MinHash::ErrorOf(Union<MinHash> sketches) {
+  uint64_t hashes = 0;
+  for (const MinHash* sketch : sketches) {
+    hashes += sketch->lowest_.size();
+    if (hashes >= MaxHashes(sketch->spec_)) return sketch->spec_.error;
+  }
+  return 0;
+}
+
+Stats MinHash::stats() const {
+  return {items_, lowest_.size() * sizeof(Hash), ErrorOf({{this}})};
+}
+
+void MinHash::Save(Writer& writer) const {
+  writer.Put(items_);
+  writer.Put(lowest_);
+}
+
+MinHash MinHash::Load(const Spec& spec, Reader& reader) {
+  MinHash sketch(spec);
+  reader.Get(sketch.items_);
+  reader.Get(sketch.lowest_);
+  reader.Expect(
+      sketch.lowest_.size() <= MaxHashes(spec) &&
+          std::ranges::adjacent_find(sketch.lowest_, std::greater_equal()) ==
+              sketch.lowest_.end(),
+      "the hashes are impossible");
+  return sketch;
+}
+
+}  // namespace sketchd

@@ -1,0 +1,92 @@
+// What a kind's promise for a whole window asks of each slice.
+
+#ifndef SKETCHD_CORE_SKETCH_SLICING_H_
+#define SKETCHD_CORE_SKETCH_SLICING_H_
+
+#include <string>
+
+#include "core/base/text.h"
+#include "core/sketch/filter.h"
+#include "core/sketch/window_spec.h"
+
+namespace sketchd {
+
+// Most kinds keep their guarantee over a union, so a slice has the same spec.
+template <Mergeable S>
+struct Slicing {
+  using Spec = typename S::Spec;
+
+  static absl::StatusOr<Spec> Resolve(const Spec& whole, const WindowSpec&) {
+    return S::Resolve(whole);
+  }
+  // The rest take a resolved spec.
+  static Spec SliceSpec(const Spec& whole, const WindowSpec&) { return whole; }
+  static std::string Guarantee(const Spec& whole, const WindowSpec& window) {
+    return fmt::format("{} Sizes are for each of {} slices.",
+                       S::Guarantee(whole), window.live_slices());
+  }
+
+  // Makes one slice's receipt true of the window, given the other slices.
+  static void Widen(Union<S>, const typename S::Input&, typename S::Receipt&) {}
+  static absl::Status ExplainMerge(absl::Status refusal) { return refusal; }
+};
+
+// The false positives of a filter's slices add up, so they share the error. A
+// slice starts with its share of the capacity and can grow to hold all of it,
+// since items may come in a burst. A fixed one has all of it from the start.
+template <Filter S>
+struct Slicing<S> {
+  using Spec = typename S::Spec;
+
+  static absl::StatusOr<Spec> Resolve(Spec whole, const WindowSpec& window) {
+    SKETCHD_RETURN_IF_ERROR(filter::CheckPromise(whole.capacity, whole.error));
+    Spec slice = SliceSpec(whole, window);
+    slice.max_bytes = kMaxSketchBytes;
+    SKETCHD_ASSIGN_OR_RETURN(slice, S::Resolve(slice));
+    const uint64_t needed =
+        S::BytesAt(slice, whole.capacity) * window.live_slices();
+    SKETCHD_RETURN_IF_ERROR(CheckSize(static_cast<double>(needed),
+                                      "lower the capacity or the slices"));
+    SKETCHD_ASSIGN_OR_RETURN(
+        whole.max_bytes,
+        filter::ResolveMaxBytes(whole.max_bytes, whole.fixed, needed));
+    return whole;
+  }
+
+  static Spec SliceSpec(Spec spec, const WindowSpec& window) {
+    if (!spec.fixed) spec.capacity = (spec.capacity - 1) / window.slices + 1;
+    spec.error /= static_cast<double>(window.live_slices());
+    spec.max_bytes /= window.live_slices();
+    return spec;
+  }
+
+  static std::string Guarantee(const Spec& whole, const WindowSpec&) {
+    return fmt::format(
+        "Finds every item in the window, and others at a rate of at most {}. "
+        "Holds {} distinct items however they are spread in time, and {}.",
+        whole.error, FormatCount(whole.capacity),
+        whole.fixed ? "refuses more in one slice"
+                    : "grows to at most " +
+                          FormatBytes(static_cast<double>(whole.max_bytes)));
+  }
+
+  static void Widen(Union<S> others, const Hashes& added, Flags& is_new) {
+    const Flags seen = S::Ask(others, added).present;
+    for (size_t i = 0; i < seen.size(); ++i) is_new[i] &= seen[i] ^ 1;
+  }
+  static void Widen(Union<S> others, const auto& edit, Flags& flags) {
+    if (!edit.remove) Widen(others, edit.hashes, flags);
+  }
+
+  // A slice's own refusal would name its share as the capacity.
+  static absl::Status ExplainMerge(absl::Status refusal) {
+    if (!absl::IsFailedPrecondition(refusal)) return refusal;
+    return FailedPrecondition(
+        "a slice of the merged window would be too full to keep its error; "
+        "create the windows as `fixed`, with the capacity of the whole");
+  }
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_SLICING_H_

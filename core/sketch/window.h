@@ -1,0 +1,212 @@
+// A sliding window over any mergeable kind: "in the last five minutes".
+//
+// Guarantee: an item stays for at least the window's length after its time, and
+//   for at most one slice more. The kind's own guarantee is for the whole
+//   window.
+// Layout: a sketch for each live slice that has items. A question goes to the
+//   kind's Ask with those slices, so a point query copies and merges nothing.
+// Cost: the kind's, for each slice. Stats::bytes counts the empty ones too.
+
+#ifndef SKETCHD_CORE_SKETCH_WINDOW_H_
+#define SKETCHD_CORE_SKETCH_WINDOW_H_
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/sketch/slicing.h"
+
+namespace sketchd {
+
+// Callers pass `now`, which must never run backwards. Otherwise the methods are
+// those of concepts.h.
+template <Mergeable S>
+class Window {
+ public:
+  using Kind = S;
+  using Spec = typename S::Spec;
+  using Receipt = typename S::Receipt;
+
+  static absl::StatusOr<Window> Create(const Spec& spec,
+                                       const WindowSpec& window) {
+    SKETCHD_ASSIGN_OR_RETURN(const Spec resolved, Resolve(spec, window));
+    return Window(resolved, window);
+  }
+
+  // Applies `input` to the slice of its `event` time, or else of `now`. Gives
+  // no receipt, and changes nothing, if that slice has left the window.
+  absl::StatusOr<std::optional<Receipt>> Apply(
+      const typename S::Input& input, Instant now,
+      std::optional<Instant> event = std::nullopt) {
+    SKETCHD_ASSIGN_OR_RETURN(const SliceNumber number,
+                             window_.SliceFor(event.value_or(now), now));
+    const SliceRange live = window_.LiveAt(now);
+    if (number < live.first) return std::nullopt;
+    DropBefore(live.first);
+
+    auto slice = slices_.find(number);
+    const bool is_fresh = slice == slices_.end();
+    if (is_fresh)
+      slice = slices_.emplace(number, *S::Create(slice_spec())).first;
+    absl::StatusOr<Receipt> receipt = slice->second.Apply(input);
+    if (!receipt.ok()) {
+      if (is_fresh) slices_.erase(slice);
+      return receipt.status();
+    }
+    std::vector<const S*> others = Slices(live);
+    std::erase(others, &slice->second);
+    Slicing<S>::Widen(others, input, *receipt);
+    return *std::move(receipt);
+  }
+
+  absl::StatusOr<typename S::Answer> Ask(const typename S::Question& question,
+                                         Instant now,
+                                         const Span& span = {}) const {
+    SKETCHD_ASSIGN_OR_RETURN(const SliceRange range, window_.Select(span, now));
+    return S::Ask(Slices(range), question);
+  }
+
+  // Those in the range that have items.
+  std::vector<const S*> Slices(SliceRange range) const {
+    std::vector<const S*> found;
+    for (auto slice = slices_.lower_bound(range.first);
+         slice != slices_.end() && slice->first <= range.last; ++slice) {
+      found.push_back(&slice->second);
+    }
+    return found;
+  }
+
+  // Slice by slice. The other's clock may be ahead, as an event's time may.
+  absl::Status Merge(const Window& other, Instant now) {
+    SKETCHD_RETURN_IF_ERROR(CheckSameWindow(window_, other.window_));
+    SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
+    const SliceNumber first = window_.LiveAt(now).first;
+    std::map<SliceNumber, S> merged;  // Copies, so a refusal changes nothing.
+    for (const auto& [their_number, theirs] : other.slices_) {
+      SKETCHD_ASSIGN_OR_RETURN(
+          const SliceNumber number,
+          window_.SliceFor(window_.StartOf(their_number), now));
+      if (number < first) continue;
+      if (!merged.contains(number)) {
+        const auto ours = slices_.find(number);
+        merged.emplace(number, ours != slices_.end()
+                                   ? ours->second
+                                   : *S::Create(slice_spec()));
+      }
+      SKETCHD_RETURN_IF_ERROR(
+          Slicing<S>::ExplainMerge(merged.at(number).Merge(theirs)));
+    }
+    merged.merge(slices_);
+    slices_ = std::move(merged);
+    DropBefore(first);
+    return absl::OkStatus();
+  }
+
+  const Spec& spec() const { return spec_; }
+  const WindowSpec& window() const { return window_; }
+  // The start of the latest slice that has items.
+  Instant latest() const {
+    return slices_.empty() ? Instant()
+                           : window_.StartOf(slices_.rbegin()->first);
+  }
+
+  Stats stats(Instant now) const {
+    const std::vector<const S*> live = Slices(window_.LiveAt(now));
+    Stats stats{.bytes = bytes(), .error = S::ErrorOf(live)};
+    for (const S* slice : live)
+      AddSaturating(stats.items, slice->stats().items);
+    return stats;
+  }
+
+  uint64_t bytes() const {
+    uint64_t bytes = (window_.live_slices() - slices_.size()) * empty_bytes_;
+    for (const auto& [number, slice] : slices_) bytes += slice.stats().bytes;
+    return bytes;
+  }
+
+  // The next add may go to any slice, so this is the fullest one's load, with
+  // all growth so far counted as extra.
+  Fill fill() const {
+    Fill fill{.extra_bytes = bytes() - window_.live_slices() * empty_bytes_};
+    for (const auto& [number, slice] : slices_) {
+      fill.load = std::max(fill.load, slice.fill().load);
+      fill.extra_per_load = slice.fill().extra_per_load;
+    }
+    return fill;
+  }
+
+  static absl::StatusOr<Spec> Resolve(const Spec& spec,
+                                      const WindowSpec& window) {
+    SKETCHD_RETURN_IF_ERROR(window.Check());
+    SKETCHD_ASSIGN_OR_RETURN(const Spec resolved,
+                             Slicing<S>::Resolve(spec, window));
+    SKETCHD_RETURN_IF_ERROR(CheckSize(
+        static_cast<double>(BytesAt(resolved, window, 0)), "use fewer slices"));
+    return resolved;
+  }
+
+  static absl::Status CheckSameShape(const Spec& a, const Spec& b) {
+    if constexpr (Filter<S>) {
+      // Here it also decides the size of a slice.
+      if (a.fixed != b.fixed) return Differs("fixed", a.fixed, b.fixed);
+    }
+    return S::CheckSameShape(a, b);
+  }
+
+  // With `load` in one slice, and the others empty.
+  static uint64_t BytesAt(const Spec& spec, const WindowSpec& window,
+                          uint64_t load) {
+    const Spec slice = Slicing<S>::SliceSpec(spec, window);
+    return S::BytesAt(slice, load) + window.slices * S::BytesAt(slice, 0);
+  }
+
+  void Save(Writer& writer) const {
+    writer.Put(uint64_t{slices_.size()});
+    for (const auto& [number, slice] : slices_) {
+      writer.Put(number);
+      slice.Save(writer);
+    }
+  }
+
+  static Window Load(const Spec& spec, const WindowSpec& window_spec,
+                     Reader& reader) {
+    Window window(spec, window_spec);
+    SliceRange allowed{window_spec.LiveAt(Instant()).first,
+                       window_spec.SliceOf(kEndOfTime)};
+    reader.ForEach([&] {
+      const auto number = reader.Get<SliceNumber>();
+      if (!reader.Expect(number >= allowed.first && number <= allowed.last,
+                         "a window's slices are impossible")) {
+        return;
+      }
+      allowed = {number + 1, std::min<SliceNumber>(
+                                 allowed.last, number + window_spec.slices)};
+      window.slices_.emplace(number, S::Load(window.slice_spec(), reader));
+    });
+    return window;
+  }
+
+ private:
+  Window(const Spec& spec, const WindowSpec& window)
+      : spec_(spec),
+        window_(window),
+        empty_bytes_(S::BytesAt(slice_spec(), 0)) {}
+
+  Spec slice_spec() const { return Slicing<S>::SliceSpec(spec_, window_); }
+
+  void DropBefore(SliceNumber first) {
+    slices_.erase(slices_.begin(), slices_.lower_bound(first));
+  }
+
+  Spec spec_;
+  WindowSpec window_;
+  uint64_t empty_bytes_;  // Of one slice.
+  std::map<SliceNumber, S> slices_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_WINDOW_H_

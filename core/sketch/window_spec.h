@@ -1,0 +1,65 @@
+// How a sliding window cuts time into slices, and which of them a question or
+// an add is about.
+
+#ifndef SKETCHD_CORE_SKETCH_WINDOW_SPEC_H_
+#define SKETCHD_CORE_SKETCH_WINDOW_SPEC_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/base/status.h"
+#include "core/base/time.h"
+
+namespace sketchd {
+
+// Slices are numbered from the epoch, so all windows of one spec agree.
+using SliceNumber = int64_t;
+
+// From `first` to `last`, both included.
+struct SliceRange {
+  SliceNumber first = 0;
+  SliceNumber last = 0;
+};
+
+// A stretch of a window. Each end is the window's own unless it is given.
+struct Span {
+  std::optional<Duration> last;  // In place of `from` and `to`.
+  std::optional<Instant> from;
+  std::optional<Instant> to;  // Not included.
+};
+
+struct WindowSpec {
+  // How far a caller's clock may run ahead. Such a time counts as now.
+  static constexpr Duration kMaxSkew = std::chrono::minutes(1);
+
+  absl::Status Check() const;
+  // How long an item stays, in a plain sentence.
+  std::string Guarantee() const;
+
+  SliceNumber SliceOf(Instant instant) const;
+  Instant StartOf(SliceNumber slice) const;
+  // The slice that is filling, and `slices` whole ones before it.
+  SliceRange LiveAt(Instant now) const;
+  uint64_t live_slices() const { return slices + 1; }
+
+  // The slices that overlap `span`. OUT_OF_RANGE if it starts outside the
+  // window, since the answer would then be for less than was asked.
+  absl::StatusOr<SliceRange> Select(const Span& span, Instant now) const;
+  // The slice for an event, which may have left the window. INVALID_ARGUMENT if
+  // it is too far ahead.
+  absl::StatusOr<SliceNumber> SliceFor(Instant event, Instant now) const;
+
+  bool operator==(const WindowSpec&) const = default;
+
+  Duration length{};
+  uint64_t slices = 12;
+};
+
+// FAILED_PRECONDITION, naming the field, if they differ. Either may be none.
+absl::Status CheckSameWindow(const std::optional<WindowSpec>& a,
+                             const std::optional<WindowSpec>& b);
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_SKETCH_WINDOW_SPEC_H_

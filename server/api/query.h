@@ -1,0 +1,19 @@
+#ifndef SKETCHD_SERVER_API_QUERY_H_
+#define SKETCHD_SERVER_API_QUERY_H_
+
+#include "server/store/partition.h"
+#include "sketchd/v1/sketch_service.pb.h"
+
+namespace sketchd {
+
+// Answers on the union of the sketches that the request selects. Waits for any
+// change to them that is under way.
+absl::Status RunQuery(Partition& partition, const v1::QueryRequest& request,
+                      v1::QueryResponse& response);
+
+// Whether the query reads one sketch, and no more of it than its own size asks.
+bool IsQuick(const v1::QueryRequest& request);
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_API_QUERY_H_

@@ -1,0 +1,47 @@
+// When a whole sketch is deleted. Both structs are part of the stored format.
+
+#ifndef SKETCHD_SERVER_STORE_EXPIRY_H_
+#define SKETCHD_SERVER_STORE_EXPIRY_H_
+
+#include <algorithm>
+#include <optional>
+
+#include "core/base/time.h"
+
+namespace sketchd {
+
+// As a request states it: at most one of these. None means never.
+struct ExpiryRule {
+  std::optional<Instant> at;
+  std::optional<Duration> ttl;
+  std::optional<Duration> idle_ttl;
+};
+
+struct Expiry {
+  static Expiry From(const ExpiryRule& rule, Instant now) {
+    if (rule.idle_ttl) return Expiry{now, *rule.idle_ttl}.AfterUse(now);
+    return {rule.ttl ? now + *rule.ttl : rule.at.value_or(Instant::max())};
+  }
+
+  bool never() const { return at == Instant::max(); }
+
+  // Added to an idle sketch's time, so that most uses need not move it. That
+  // keeps queries from writing to the log more than once in this long.
+  Duration slack() const {
+    return std::min<Duration>(idle_ttl / 16, std::chrono::minutes(1));
+  }
+
+  Expiry AfterUse(Instant now) const {
+    if (idle_ttl == Duration() || now + idle_ttl <= at) return *this;
+    return {now + idle_ttl + slack(), idle_ttl};
+  }
+
+  bool operator==(const Expiry&) const = default;
+
+  Instant at = Instant::max();
+  Duration idle_ttl{};  // 0 unless use puts `at` off.
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORE_EXPIRY_H_

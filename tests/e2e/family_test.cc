@@ -1,0 +1,263 @@
+// Removal, similarity, windows, expiry and local sketches, through the client
+// and sketchctl.
+
+#include <thread>
+
+#include "core/base/text.h"
+#include "proto/wire/time.h"
+#include "tests/e2e/fixture.h"
+
+namespace sketchd {
+namespace {
+
+using std::chrono_literals::operator""h;
+using std::chrono_literals::operator""min;
+using std::chrono_literals::operator""ms;
+using testing::HasSubstr;
+
+// Long slices, so that no test depends on how long it takes.
+constexpr WindowSpec kDay{24h, 24};
+
+Instant Now() {
+  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+class Family : public WithServer {
+ protected:
+  Exit Ctl(std::vector<std::string> arguments, std::string_view input = "") {
+    arguments.insert(arguments.begin(), {"--server", server_.address()});
+    return RunProgram("sketchctl", std::move(arguments), input);
+  }
+  std::string Out(std::vector<std::string> arguments,
+                  std::string_view input = "") {
+    const Exit exit = Ctl(std::move(arguments), input);
+    EXPECT_EQ(exit.code, 0) << exit.err;
+    return exit.out;
+  }
+};
+
+TEST_F(Family, RemovalsSurviveACrashAndARetryCountsOnce) {
+  const auto set = client_.Create<client::CuckooFilter>("set", {}).value();
+  const Keys keys = Keys::Urls(0, 20'000);
+  ASSERT_OK(set.AddMany(keys.items()));
+  ASSERT_OK(set.AddMany({"twice", "twice"}));
+  EXPECT_EQ(set.RemoveMany(keys.items().first(10'000)).value(),
+            Flags(10'000, 1));
+  const auto remove = Proto<v1::RemoveRequest>(
+      "name: 'set' items { texts: 'twice' } request_id { client: 'c' sequence: "
+      "1 }");
+  ASSERT_OK(client_.Call<v1::RemoveResponse>(remove));
+  Restart(SIGKILL);
+  EXPECT_TRUE(client_.Call<v1::RemoveResponse>(remove)->found(0));
+  EXPECT_EQ(client_.Get("set")->items_added(), 10'001U);
+  EXPECT_EQ(set.ContainsMany(keys.items().last(10'000))->present,
+            Flags(10'000, 1));
+  Out({"remove", "set"}, "twice\n");
+  EXPECT_EQ(Out({"contains", "set", "twice"}), "false\ttwice\n");
+}
+
+TEST_F(Family, RemovingFromABloomFilterPointsToCuckoo) {
+  Out({"create", "bloom", "seen"});
+  EXPECT_THAT(Ctl({"remove", "seen", "a"}).err,
+              HasSubstr("a cuckoo filter can"));
+}
+
+TEST_F(Family, SetsAreComparedSinglyAndAsUnions) {
+  for (const auto& [name, items] :
+       {std::pair{"a", "1\n2\n3"}, {"b", "2\n3\n4"}, {"c", "1"}}) {
+    Out({"create", "minhash", name});
+    Out({"add", name}, items);
+  }
+  EXPECT_EQ(Out({"similarity", "a", "b"}), "0.5\n");
+  EXPECT_EQ(Out({"similarity", "a", "a"}), "1\n");
+  EXPECT_EQ(Out({"distinct", "a", "b"}), "4\n");
+  EXPECT_EQ(client_.Open<client::MinHash>("a")
+                ->SimilarityTo({"b", "c"})
+                ->in_both.estimate,
+            3U);
+  Out({"create", "hll", "other"});
+  EXPECT_THAT(Ctl({"similarity", "a", "other"}).err, HasSubstr("kind differs"));
+  EXPECT_THAT(Ctl({"similarity", "a", "missing"}).err,
+              HasSubstr("no sketch named"));
+}
+
+TEST_F(Family, DocumentsAreTheSameFromFilesTextAndTheClient) {
+  const std::string text =
+      "the quick brown fox jumps over the lazy dog near the old river bank";
+  const ScratchDir scratch;
+  const std::string file = scratch / "file.txt";
+  WriteFile(file,
+            "\xef\xbb\xbfthe quick brown fox\r\njumps over the lazy dog near "
+            "the old river bank");
+  Out({"create", "lsh", "docs"});
+  Out({"index", "docs", file});
+  ASSERT_OK(client_.Call<v1::AddResponse>(Proto<v1::AddRequest>(
+      "name: 'docs' documents { id: 'raw' text: '" + text + "' }")));
+  const auto docs = client_.Open<client::LshIndex>("docs").value();
+  EXPECT_TRUE(docs.Index("longer", text + " today").value());
+  EXPECT_TRUE(docs.Index("other", Items({"x", "y"})).value());
+  Restart(SIGKILL);
+
+  EXPECT_THAT(Out({"similar", "docs", file}),
+              testing::MatchesRegex("1.000\t" + file +
+                                    "\n1.000\traw\n0.9..\tlonger\n"));
+  EXPECT_EQ(Out({"similar", "docs", "--lines"}, "y\nx\n"), "1.000\tother\n");
+  EXPECT_EQ(docs.SimilarToId("raw", 1).value(), Matches({{file, 1}}));
+  Out({"remove", "docs", file});
+  Restart(SIGTERM);
+  EXPECT_EQ(Out({"clusters", "docs"}), "1\tlonger\n1\traw\n");
+  EXPECT_TRUE(Fails(client_.Merge("copy", {"docs"}), Code::kFailedPrecondition,
+                    "cannot be merged"));
+  EXPECT_THAT(Ctl({"add", "docs", "x"}).err, HasSubstr("`index`"));
+}
+
+TEST_F(Family, AWindowAnswersForSpansAndSlices) {
+  const auto top =
+      client_.Create<client::TopK>("top", {}, {.window = kDay}).value();
+  const Instant earlier = Now() - 5h;
+  ASSERT_OK(top.At(earlier).Add("old", 5));
+  ASSERT_OK(top.Add("new", 2));
+  Restart(SIGKILL);
+  EXPECT_EQ(Out({"top", "top"}), "5\told\n2\tnew\n");
+  EXPECT_EQ(Out({"top", "top", "--last", "2h"}), "2\tnew\n");
+  EXPECT_EQ(
+      Out({"top", "top", "--to", FormatInstant(earlier + 1h), "--by-slice"}),
+      FormatInstant(std::chrono::floor<std::chrono::hours>(earlier)) +
+          "\t5\told\n");
+  const auto series = top.TopBySlice().value();
+  ASSERT_EQ(series.size(), 25U);
+  for (const auto& [from, to, ranking] : series) {
+    EXPECT_EQ(to - from, 1h);
+    EXPECT_EQ(ranking.total_weight == 5, from <= earlier && earlier < to);
+  }
+  EXPECT_TRUE(Fails(top.Last(25h).Top(), Code::kOutOfRange, "1d long"));
+}
+
+TEST_F(Family, LateAndFutureEventsAddNothing) {
+  const auto seen =
+      client_.Create<client::CuckooFilter>("seen", {}, {.window = kDay})
+          .value();
+  const auto late = client_.Call<v1::AddResponse>(Proto<v1::AddRequest>(
+      "name: 'seen' items { texts: ['a', 'b'] } time { seconds: 1 }"));
+  EXPECT_EQ(late->late(), 2U);
+  EXPECT_TRUE(
+      Fails(seen.At(Now() - 26h).Add("a"), Code::kOutOfRange, "too late"));
+  EXPECT_TRUE(
+      Fails(seen.At(Now() + 1h).Add("a"), Code::kInvalidArgument, "ahead"));
+  EXPECT_THAT(Ctl({"add", "seen", "a", "--time", "1798761600000"}).err,
+              HasSubstr("seconds since 1970"));
+  EXPECT_EQ(client_.Get("seen")->items_added(), 0U);
+
+  const auto then = seen.At(Now() - 3h);
+  EXPECT_TRUE(then.Add("a").value());
+  EXPECT_TRUE(Fails(seen.Remove("a"), Code::kInvalidArgument, "time"));
+  EXPECT_TRUE(then.Remove("a").value());
+
+  const auto plain = client_.Create<client::HyperLogLog>("plain", {}).value();
+  EXPECT_TRUE(
+      Fails(plain.At(Now()).Add("a"), Code::kFailedPrecondition, "no window"));
+  EXPECT_TRUE(
+      Fails(plain.Last(1h).Distinct(), Code::kFailedPrecondition, "no window"));
+}
+
+TEST_F(Family, UnionsAreAskedOfAnyKind) {
+  for (const std::string name : {"day:1", "day:2"}) {
+    Out({"create", "countmin", name, "--ignore-case", "--window", "1d"});
+    Out({"add", name, "Home"});
+  }
+  EXPECT_EQ(Out({"count", "day:0", "--with", "day:1", "--with", "day:2",
+                 "--skip-missing", "HOME"}),
+            "2\tHOME\n");
+  EXPECT_EQ(client_.UnionOf<client::CountMin>({.prefix = "day:"})
+                ->Last(1h)
+                .Count("home")
+                .value(),
+            2U);
+  Out({"create", "countmin", "day:3", "--ignore-case"});
+  EXPECT_THAT(Ctl({"count", "day:1", "--prefix", "day:", "x"}).err,
+              HasSubstr("window differs (1d and none)"));
+}
+
+TEST_F(Family, ExpiryIsSetAtCreationAndCanBeChanged) {
+  Out({"create", "hll", "a", "--idle-ttl", "7d"});
+  EXPECT_THAT(Out({"create", "hll", "a", "--ttl", "1ms"}),
+              HasSubstr("unless it is used"));
+  Restart(SIGKILL);
+  EXPECT_THAT(Out({"info", "a"}), HasSubstr("idle_ttl\t7d\n"));
+  Out({"expire", "a", "--expire-at", "2999-01-01T01:00:00+01:00"});
+  EXPECT_THAT(Out({"info", "a"}),
+              HasSubstr("expires\t2999-01-01T00:00:00Z\nitems_added"));
+  Out({"expire", "a", "--never"});
+  EXPECT_FALSE(client_.Get("a")->has_expires_at());
+  EXPECT_EQ(Ctl({"expire", "a"}).code, 2);
+  EXPECT_TRUE(Fails(client_.SetExpiry("a", client::ExpireAt(Now() - 1min)),
+                    Code::kOutOfRange, "has passed"));
+
+  ASSERT_OK(client_.SetExpiry("a", client::ExpireAfter(1ms)));
+  while (client_.Call<v1::GetStatusResponse>(v1::GetStatusRequest())
+             ->memory_bytes() > 0) {
+    std::this_thread::sleep_for(50ms);
+  }
+  EXPECT_TRUE(Fails(client_.Get("a"), Code::kNotFound));
+}
+
+TEST_F(Family, ALocalSketchMergesInOneCallAndComesBack) {
+  TDigest local = TDigest::Create({}).value();
+  ASSERT_OK(local.Add({{1, 2, 3}}));
+  ASSERT_OK(client_.Merge("latency", local));
+  EXPECT_EQ(client_.Merge("latency", local)->items_added(), 6U);
+  EXPECT_TRUE(Fails(client_.Merge("latency", TDigest::Create({50}).value()),
+                    Code::kFailedPrecondition, "compression differs"));
+  EXPECT_TRUE(Fails(client_.Download<TopK>("latency"),
+                    Code::kFailedPrecondition, "tdigest"));
+  const TDigest copy = client_.Download<TDigest>("latency").value();
+
+  // From a clock that is ahead.
+  auto recent = Window<HyperLogLog>::Create({}, {1h, 1'200}).value();
+  ASSERT_OK(recent.Apply({1}, Now() + Duration(59'000)));
+  EXPECT_TRUE(Fails(client_.Import("recent", AnySketch(recent).Export()),
+                    Code::kFailedPrecondition, "clocks"));
+  EXPECT_EQ(client_.Merge("recent", recent)->items_added(), 1U);
+  const auto back = client_.Download<Window<HyperLogLog>>("recent").value();
+
+  server_.Stop();
+  EXPECT_EQ(copy.Describe({{0.5}})->quantiles[0], 2);
+  EXPECT_EQ(back.Ask({}, Now())->estimate, 1U);
+}
+
+TEST_F(Family, TheExamplesRun) {
+  const auto run = [&](const std::string& name,
+                       std::vector<std::string> arguments = {},
+                       std::string_view input = "") {
+    arguments.insert(arguments.begin(), server_.address());
+    const Exit exit =
+        RunProgram("example_" + name, std::move(arguments), input);
+    EXPECT_EQ(exit.code, 0) << exit.err;
+    return exit.out;
+  };
+  EXPECT_EQ(run("spell_checker", {kWordListPath},
+                "Call me Ishmael, and mind the speling."),
+            "speling\n");
+  EXPECT_THAT(run("trending_videos"),
+              testing::MatchesRegex("Last hour:\n +[0-9]+ video-0\n.*Last five "
+                                    "minutes:\n +[0-9]+ launch\n.*"));
+  EXPECT_THAT(
+      run("unique_visitors"),
+      testing::MatchesRegex(
+          "(.*: (9|10)[0-9][0-9] visitors.*\n){6}.*week: [34][0-9]{3} .*"));
+  EXPECT_THAT(run("service_latency"),
+              testing::MatchesRegex("40000 requests.*p50 (19|20)\\.. ms.*"));
+
+  const ScratchDir scratch;
+  const std::string license = ReadFile("/usr/share/common-licenses/GPL-3");
+  WriteFile(scratch / "a", license);
+  WriteFile(scratch / "b", "Reprinted. " + license.substr(500));
+  WriteFile(scratch / "c", license.substr(0, 9'000));
+  EXPECT_EQ(
+      run("near_duplicates", {scratch / "a", scratch / "b", scratch / "c"}),
+      fmt::format("{} {}\n", (scratch / "a").string(),
+                  (scratch / "b").string()));
+}
+
+}  // namespace
+}  // namespace sketchd

@@ -1,0 +1,108 @@
+// Windows and expiry in a partition, through restarts and a clock that is set
+// back.
+
+#include "tests/server/store.h"
+#include "tests/support/checks.h"
+
+namespace sketchd {
+namespace {
+
+using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""s;
+
+const SketchSpec kPlain{HllSpec()};
+const SketchSpec kMinute{HllSpec(), WindowSpec{60s, 6}};
+
+Action Add(const SketchSpec& spec,
+           std::optional<ExpiryRule> create = ExpiryRule()) {
+  return action::Edit{spec, ForKind<AnyInput, HyperLogLog>(Hashes{1}), create};
+}
+
+uint64_t Items(Store& store, const std::string& name) {
+  return store.Find(name)->Read()->stats(store.partition().Now()).items;
+}
+
+// The disk after a crash: with the log alone, or after a snapshot.
+class Restart : public testing::TestWithParam<bool> {
+ protected:
+  static Contents DiskOf(Store& store) {
+    if (GetParam()) {
+      EXPECT_OK(store.partition().Snapshot());
+    }
+    return store.files().Now();
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(WithSnapshot, Restart, testing::Bool());
+
+TEST_P(Restart, AWindowKeepsItsTimes) {
+  Store store({}, kNewYear + 9s);
+  ASSERT_OK(store.Run("w", Add(kMinute)).status);
+  Store later(DiskOf(store), kNewYear + 69s);
+  EXPECT_EQ(Items(later, "w"), 1U);
+  later.SetClock(kNewYear + 70s);
+  EXPECT_EQ(Items(later, "w"), 0U);
+}
+
+TEST_P(Restart, TimeNeverRunsBackwards) {
+  Store store({}, kNewYear + 500s);
+  EXPECT_EQ(store.partition().Now(), kNewYear + 500s);
+  store.SetClock(kNewYear);
+  ASSERT_OK(store.Run("w", Add(kMinute)).status);
+  Store again(DiskOf(store), kNewYear);
+  EXPECT_EQ(again.partition().Now(), kNewYear + 500s);
+  again.SetClock(kNewYear + 560s);
+  EXPECT_EQ(Items(again, "w"), 1U);
+}
+
+TEST_P(Restart, AnExpiredSketchIsGoneAtOnceAndItsNameIsFree) {
+  Store store;
+  ASSERT_OK(store.Run("old", Add(kPlain, ExpiryRule{.ttl = 10s})).status);
+  ASSERT_OK(store.Run("old", action::Rename{"a"}).status);
+  ASSERT_OK(store.Run("old", Add(kPlain)).status);
+  Store later(DiskOf(store), kNewYear + 10s - 1ms);
+  ASSERT_OK(later.Run("a", Add(kPlain)).status);
+  later.SetClock(kNewYear + 10s);
+  EXPECT_EQ(later.Find("a"), nullptr);
+  EXPECT_EQ(later.ExportAll().size(), 1U);
+  EXPECT_TRUE(
+      Fails(later.Run("a", Add(kPlain, std::nullopt)).status, Code::kNotFound));
+  EXPECT_TRUE(later.Run("a", Add(kMinute)).result->created);
+  later.partition().Sweep();
+  EXPECT_EQ(Store(DiskOf(later), kNewYear + 20s).ExportAll(),
+            later.ExportAll());
+  EXPECT_EQ(later.partition().size(), 2U);
+}
+
+TEST_P(Restart, WritesAndQueriesPutOffAnIdleExpiry) {
+  Store store;
+  ASSERT_OK(store.Run("a", action::Create{kPlain, {.idle_ttl = 160s}}).status);
+  store.SetClock(kNewYear + 150s);
+  ASSERT_OK(store.Run("a", Add(kPlain)).status);
+  for (Instant now = kNewYear + 300s; now <= kNewYear + 305s; now += 1s) {
+    store.SetClock(now);
+    store.partition().NoteUse({"a", store.Find("a")});
+  }
+  ASSERT_OK(store.Run("b", Add(kPlain)).status);
+  EXPECT_EQ(store.partition().progress().applied, 4U);
+
+  Store later(DiskOf(store), kNewYear + 305s + 160s);
+  EXPECT_NE(later.Find("a"), nullptr);
+  later.SetClock(kNewYear + 305s + 170s);
+  EXPECT_EQ(later.Find("a"), nullptr);
+}
+
+TEST_P(Restart, ASweepFreesWhatExpiredForGood) {
+  Store store;
+  for (int i = 0; i < 600; ++i)
+    store.Send(std::to_string(i), Add(kPlain, ExpiryRule{.at = kNewYear + 5s}));
+  ASSERT_OK(store.Run("7", action::Update{}).status);
+  store.SetClock(kNewYear + 5s);
+  store.partition().Sweep();
+  EXPECT_EQ(store.partition().size(), 1U);
+  EXPECT_LT(store.budget().used(), 1'000U);
+  EXPECT_EQ(Store(DiskOf(store), kNewYear).partition().size(), 1U);
+}
+
+}  // namespace
+}  // namespace sketchd
