@@ -78,7 +78,8 @@ class Stage {
   uint64_t load() const { return load_; }  // Distinct marks.
   uint64_t repeat_bytes() const { return repeats_.size() * kRepeatBytes; }
 
-  void Prefetch(const Mark& mark) const {
+  // GCC drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void Prefetch(const Mark& mark) const {
     for (const uint64_t bucket : {mark.bucket, mark.other_bucket}) {
       const uint64_t first = bucket * kSlotsPerBucket;
       __builtin_prefetch(&table_[first * layout_.bits() / 8]);
