@@ -14,7 +14,7 @@ std::string Explain(const CLI::App* app, const CLI::Error& error) {
   while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
   std::vector<std::string> choices;
   for (const CLI::App* choice : app->get_subcommands({})) {
-    choices.push_back(choice->get_name());
+    if (!choice->get_name().empty()) choices.push_back(choice->get_name());
   }
   if (choices.empty() || error.get_name() != "RequiredError") {
     return fmt::format("sketchctl: {}; see --help\n", Printable(error.what()));
@@ -84,7 +84,7 @@ CLI::App& WithScope(CLI::App& app, Arguments& args) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   app.add_option("--prefix", args.others.prefix,
-                 "Also all that start with this");
+                 "Also with all that start with this");
   AddSkipMissing(app, args);
   return WithSpan(app, args);
 }
@@ -140,7 +140,7 @@ void DeclareQueries(const Commands& commands) {
       ->required();
   query(Similarity, "similarity", "Compare two MinHash sets",
         "similarity readers:news readers:sport")
-      .add_option("OTHER", args.new_name, "The sketch to compare it with")
+      .add_option("OTHER", args.other_name, "The sketch to compare it with")
       ->required();
 }
 

@@ -22,7 +22,8 @@ struct Arguments {
   Audience audience = Audience::kPipe;
 
   std::string name;
-  std::string new_name;  // Or the one to compare with.
+  std::string new_name;
+  std::string other_name;
   std::vector<std::string> names;
   client::Selection others;  // Sources, or the rest of a union.
   client::IfExists if_exists = client::IfExists::kFail;

@@ -17,7 +17,8 @@ constexpr size_t kDocumentsPerCall = 256;
 absl::StatusOr<v1::Document> ReadDocument(const client::LshIndex& index,
                                           const Arguments& args,
                                           const std::string& path) {
-  ItemSource source{.text = args.items.text, .prose = !args.lines};
+  ItemSource source{
+      .text = args.items.text, .prose = !args.lines, .may_be_raw = false};
   source.text.path = path;
   std::vector<std::string> lines;
   SKETCHD_RETURN_IF_ERROR(ReadItems(source, [&](std::string_view line) {

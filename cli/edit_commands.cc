@@ -119,9 +119,10 @@ absl::Status Remove(const client::Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(const Tally tally,
                            StreamEdits(args, "removing", nullptr, send));
   const uint64_t found = tally.flagged.value_or(0);
-  PrintNote(args.audience,
-            fmt::format("removed {}; {} not found", CountItems(found),
-                        FormatCount(tally.items - found)));
+  PrintNote(args.audience, "removed " + CountItems(found));
+  if (found < tally.items)
+    fmt::print(stderr, "sketchctl: did not find {}\n",
+               CountItems(tally.items - found));
   return absl::OkStatus();
 }
 

@@ -48,19 +48,19 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
   TextOptions options = source.text;
   const bool prose = source.words || source.prose;
   options.wrap = prose && !column;
+  const std::string remedy = fmt::format(
+      "{}{}", kNameTheEncoding, source.may_be_raw ? ", or use --raw" : "");
   uint64_t stray_lines = 0;
   SKETCHD_RETURN_IF_ERROR(ReadLines(options, [&](std::string_view line) {
     if (line.find('\0') != line.npos) {
       return InvalidArgument(
-          "the file has a zero byte, so it is not UTF-8 text or gzip; {}, or "
-          "use --raw",
-          kNameTheEncoding);
+          "the file has a zero byte, so it is not UTF-8 text or gzip; {}",
+          remedy);
     }
     if (!IsUtf8(line)) {
       // Long prose often has a few such bytes, and they spoil only their word.
       if (!prose) {
-        return InvalidArgument("the text is not UTF-8; {}, or use --raw",
-                               kNameTheEncoding);
+        return InvalidArgument("the text is not UTF-8; {}", remedy);
       }
       ++stray_lines;
     }

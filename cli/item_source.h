@@ -12,9 +12,10 @@ namespace sketchd::cli {
 struct ItemSource {
   std::vector<std::string> arguments;  // If there are any, no file is read.
   TextOptions text;
-  std::string column;  // If set, the file is a table with a header.
-  bool words = false;  // Split each argument, line or cell into words.
-  bool prose = false;  // Read lines as for `words`, but leave them whole.
+  std::string column;      // If set, the file is a table with a header.
+  bool words = false;      // Split each argument, line or cell into words.
+  bool prose = false;      // Read lines as for `words`, but leave them whole.
+  bool may_be_raw = true;  // Whether the command has --raw to advise.
 };
 
 // Arguments and raw lines are items exactly as they are. Other lines and cells

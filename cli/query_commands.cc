@@ -217,9 +217,9 @@ absl::Status Rank(const Client& client, const Arguments& args) {
 }
 
 absl::Status Similarity(const Client& client, const Arguments& args) {
-  SKETCHD_RETURN_IF_ERROR(wire::CheckName(args.new_name));
+  SKETCHD_RETURN_IF_ERROR(wire::CheckName(args.other_name));
   v1::QueryRequest request;
-  request.mutable_similarity()->add_names(args.new_name);
+  request.mutable_similarity()->add_names(args.other_name);
   SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
   const auto rows_of = [](const QueryResponse& answer) {
     return std::vector<Row>{

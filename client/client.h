@@ -63,7 +63,9 @@ class Client {
   absl::StatusOr<Sketch> Open(const std::string& name) const {
     SKETCHD_ASSIGN_OR_RETURN(const SketchSpec spec, SpecOf(name));
     if constexpr (requires { typename Sketch::Spec; }) {
-      SKETCHD_RETURN_IF_ERROR(CheckSameKind(spec, {typename Sketch::Spec()}));
+      SKETCHD_RETURN_IF_ERROR(
+          Annotate(CheckSameKind(spec, {typename Sketch::Spec()}),
+                   fmt::format("cannot open {:?}", name)));
     }
     return Sketch(*connection_, name, spec, timeout_);
   }

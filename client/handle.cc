@@ -39,9 +39,7 @@ void SendNext(std::unique_ptr<Parts> parts);
 
 void OnReply(std::unique_ptr<Parts> parts, Handle::Reply reply) {
   if (reply.ok() && reply->add().late() + reply->remove().late() > 0) {
-    reply = OutOfRange(
-        "{} items were too late, since their time has left the window",
-        FormatCount(reply->add().late() + reply->remove().late()));
+    reply = OutOfRange("too late: the time has left the window");
   }
   if (!reply.ok()) {
     const size_t calls = parts->joined.has_query() ? 0 : parts->finished;

@@ -134,7 +134,9 @@ absl::StatusOr<Duration> ParseDuration(std::string_view text) {
       {{"ms", 1}, {"s", 1'000}, {"m", 60'000}, {"h", 3'600'000}, {"d", kDay}});
   if (!millis || *millis < 1 || *millis > kCentury) {
     return InvalidArgument(
-        "{:?} is not a duration like 250ms, 30s, 5m, 1h or 7d", text);
+        "{:?} is not a duration like 250ms, 30s, 5m, 1h or 7d, from 1ms to 100 "
+        "years",
+        text);
   }
   return Duration(std::llround(*millis));
 }

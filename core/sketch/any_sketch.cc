@@ -88,16 +88,23 @@ Stats AnySketch::stats(Instant now) const {
   });
 }
 
-uint64_t AnySketch::bytes() const { return stats(Instant()).bytes; }
+// A window's bytes do not depend on the time, and then it has no errors to sum.
+uint64_t AnySketch::bytes() const { return stats(kEndOfTime).bytes; }
 
 Fill AnySketch::fill() const {
   return Unboxed(sketch_, [](const auto& sketch) { return sketch.fill(); });
 }
 
-Instant AnySketch::latest() const {
+std::optional<SliceRange> AnySketch::held() const {
   return Unboxed(sketch_, []<class T>(const T& sketch) {
-    if constexpr (Windowed<T>) return sketch.latest();
-    return Instant();
+    if constexpr (Windowed<T>) return sketch.held();
+    return std::optional<SliceRange>();
+  });
+}
+
+void AnySketch::Slide(Instant now) {
+  Unboxed(sketch_, [&]<class T>(T& sketch) {
+    if constexpr (Windowed<T>) sketch.Slide(now);
   });
 }
 

@@ -52,14 +52,15 @@ class AnySketch {
   Stats stats(Instant now) const;
   uint64_t bytes() const;
   Fill fill() const;
-  // The start of a window's latest slice with items, or else the epoch.
-  Instant latest() const;
+  // The slices that a window holds. None for an empty one, or any other sketch.
+  std::optional<SliceRange> held() const;
 
   // No receipt means that `event` was too late for the window.
   absl::StatusOr<std::optional<AnyReceipt>> Apply(
       const AnyInput& input, Instant now,
       std::optional<Instant> event = std::nullopt);
   absl::Status Merge(const AnySketch& other, Instant now);
+  void Slide(Instant now);
 
   // The spec and state, for formats that have their own version and checksums.
   void Save(Writer& writer) const;

@@ -51,8 +51,8 @@ absl::StatusOr<BloomFilter> BloomFilter::Create(const Spec& spec) {
 }
 
 std::string BloomFilter::Guarantee(const Spec& spec) {
-  return filter::Guarantee(spec.capacity, spec.error,
-                           CapacityOf(Plan(spec, UINT64_MAX)), spec.max_bytes);
+  return filter::Guarantee(spec.capacity, spec.error, MostItems(spec),
+                           spec.max_bytes);
 }
 
 absl::StatusOr<uint64_t> BloomFilter::LoadOf(const Spec& spec,
@@ -61,6 +61,10 @@ absl::StatusOr<uint64_t> BloomFilter::LoadOf(const Spec& spec,
     SKETCHD_RETURN_IF_ERROR(BloomFilter(spec).PlanFor(hashes).status());
   }
   return hashes.size();
+}
+
+uint64_t BloomFilter::MostItems(const Spec& spec) {
+  return CapacityOf(Plan(spec, UINT64_MAX));
 }
 
 uint64_t BloomFilter::BytesAt(const Spec& spec, uint64_t load) {

@@ -66,6 +66,7 @@ class BloomFilter {
   }
   static absl::StatusOr<uint64_t> LoadOf(const Spec& spec,
                                          const Hashes& hashes);
+  static uint64_t MostItems(const Spec& spec);  // Distinct ones, fully grown.
   static uint64_t BytesAt(const Spec& spec, uint64_t load);
 
   void Save(Writer& writer) const;

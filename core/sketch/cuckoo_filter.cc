@@ -102,6 +102,10 @@ absl::StatusOr<uint64_t> CuckooFilter::LoadOf(const Spec& spec,
   return edit.hashes.size();
 }
 
+uint64_t CuckooFilter::MostItems(const Spec& spec) {
+  return PlanFor(spec, UINT64_MAX).capacity;
+}
+
 uint64_t CuckooFilter::BytesAt(const Spec& spec, uint64_t load) {
   return PlanFor(spec, load).bytes;
 }
@@ -165,7 +169,7 @@ absl::StatusOr<Flags> CuckooFilter::Apply(const CuckooEdit& edit) {
 absl::Status CuckooFilter::CheckRoom(const Hashes& hashes) const {
   const Fill now = fill();
   if (now.load + hashes.size() <= now.limit) return absl::OkStatus();
-  const uint64_t room = PlanFor(spec_, UINT64_MAX).capacity - now.load;
+  const uint64_t room = MostItems(spec_) - now.load;
   if (hashes.size() <= room) return absl::OkStatus();
   return filter::CheckRoom(hashes, Ask({{this}}, hashes).present, room,
                            spec_.fixed);

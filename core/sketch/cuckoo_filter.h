@@ -77,6 +77,7 @@ class CuckooFilter {
   }
   static absl::StatusOr<uint64_t> LoadOf(const Spec& spec,
                                          const CuckooEdit& edit);
+  static uint64_t MostItems(const Spec& spec);  // Distinct ones, fully grown.
   static uint64_t BytesAt(const Spec& spec, uint64_t load);
 
   void Save(Writer& writer) const;

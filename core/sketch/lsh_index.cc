@@ -14,6 +14,7 @@ namespace {
 // Lower would need bands of one byte, which 1 in 256 of all documents share.
 constexpr double kMinThreshold = 0.25;
 constexpr uint64_t kMaxShingleWords = 32;
+constexpr size_t kCrowd = 128;
 constexpr uint64_t kSlotMask = UINT32_MAX;
 
 struct Banding {
@@ -240,31 +241,47 @@ Matches LshIndex::Search(const Signature& signature,
   return matches;
 }
 
-// Within a bucket, a document is scored against a group only until it joins it,
-// so a thousand copies take a thousand comparisons and not a million.
+// The typical signature has each bin's majority (Boyer and Moore's vote).
+void LshIndex::SortByTypicality(std::vector<Slot>& slots) const {
+  std::ranges::sort(slots, {}, [&](Slot slot) {
+    return std::tie(entries_[slot].signature.digest, entries_[slot].id);
+  });
+  Signature typical{.digest = 2};  // Even, so no document's.
+  std::array<uint32_t, Signature::kBins> leads{};
+  for (const Slot slot : slots) {
+    const auto& bins = entries_[slot].signature.bins;
+    for (size_t i = 0; i < bins.size(); ++i) {
+      if (leads[i] == 0) typical.bins[i] = bins[i];
+      leads[i] += typical.bins[i] == bins[i] ? 1 : -1;
+    }
+  }
+  std::vector<std::pair<double, Slot>> scored;
+  for (const Slot slot : slots)
+    scored.emplace_back(typical.SimilarityTo(entries_[slot].signature), slot);
+  std::ranges::stable_sort(scored, std::greater(),
+                           &std::pair<double, Slot>::first);
+  for (size_t i = 0; i < slots.size(); ++i) slots[i] = scored[i].second;
+}
+
+// Documents that share a template crowd the buckets of bands that have only the
+// template's bins. Those that share more meet in other buckets, so in a crowd
+// it is enough to score each against its neighbour and the most typical few.
 Clusters LshIndex::FindClusters() const {
   boost::disjoint_sets_with_storage<> sets(entries_.size());
-  const auto joins = [&](Slot slot, const std::vector<Slot>& group) {
-    return sets.find_set(slot) == sets.find_set(group[0]) ||
-           std::ranges::any_of(group, [&](Slot member) {
-             return entries_[slot].signature.SimilarityTo(
-                        entries_[member].signature) >= spec_.threshold;
-           });
+  const auto try_to_join = [&](Slot a, Slot b) {
+    if (sets.find_set(a) != sets.find_set(b) &&
+        entries_[a].signature.SimilarityTo(entries_[b].signature) >=
+            spec_.threshold) {
+      sets.union_set(a, b);
+    }
   };
   for (const auto& band : bands_) {
-    ForEachBucket(band, [&](const std::vector<Slot>& bucket) {
-      std::vector<std::vector<Slot>> groups;
-      for (const Slot slot : bucket) {
-        std::vector<Slot> joined = {slot};
-        for (std::vector<Slot>& group : groups) {
-          if (!joins(slot, group)) continue;
-          sets.union_set(slot, group[0]);
-          if (group.size() > joined.size()) group.swap(joined);
-          joined.insert(joined.end(), group.begin(), group.end());
-          group.clear();
-        }
-        std::erase(groups, std::vector<Slot>());
-        groups.push_back(std::move(joined));
+    ForEachBucket(band, [&](std::vector<Slot>& bucket) {
+      if (bucket.size() > kCrowd) SortByTypicality(bucket);
+      for (size_t i = 1; i < bucket.size(); ++i) {
+        for (size_t j = 0; j < std::min(i - 1, kCrowd); ++j)
+          try_to_join(bucket[i], bucket[j]);
+        try_to_join(bucket[i], bucket[i - 1]);
       }
     });
   }

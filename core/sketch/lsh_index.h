@@ -138,6 +138,7 @@ class LshIndex {
   uint64_t KeyOf(size_t band, const Signature& signature, Slot slot) const;
   Matches Search(const Signature& signature, std::optional<Slot> skipped,
                  uint64_t limit) const;
+  void SortByTypicality(std::vector<Slot>& slots) const;
 
   Spec spec_;
   size_t rows_;  // Bins in a band. 0 if the one band is the digest.

@@ -54,6 +54,10 @@ absl::StatusOr<uint64_t> LoadOf(const SketchSpec& spec, const AnyInput& input) {
                    });
 }
 
+absl::Status CheckMergeable(const SketchSpec& spec) {
+  return CheckSameShape(spec, spec);
+}
+
 absl::Status CheckSameKind(const SketchSpec& a, const SketchSpec& b) {
   if (a.kind.index() == b.kind.index()) return absl::OkStatus();
   return Differs("kind", KindName(a), KindName(b));

@@ -28,6 +28,9 @@ std::string Guarantee(const SketchSpec& spec);
 uint64_t BytesAt(const SketchSpec& spec, uint64_t load);
 absl::StatusOr<uint64_t> LoadOf(const SketchSpec& spec, const AnyInput& input);
 
+// FAILED_PRECONDITION unless the kind is Mergeable.
+absl::Status CheckMergeable(const SketchSpec& spec);
+
 // FAILED_PRECONDITION naming the kind or the first field that differs. Kinds
 // that cannot be merged never have the same shape.
 absl::Status CheckSameKind(const SketchSpec& a, const SketchSpec& b);

@@ -26,8 +26,6 @@ struct Slicing {
                        S::Guarantee(whole), window.live_slices());
   }
 
-  // Makes one slice's receipt true of the window, given the other slices.
-  static void Widen(Union<S>, const typename S::Input&, typename S::Receipt&) {}
   static absl::Status ExplainMerge(absl::Status refusal) { return refusal; }
 };
 
@@ -43,6 +41,11 @@ struct Slicing<S> {
     Spec slice = SliceSpec(whole, window);
     slice.max_bytes = kMaxSketchBytes;
     SKETCHD_ASSIGN_OR_RETURN(slice, S::Resolve(slice));
+    if (S::MostItems(slice) < whole.capacity) {
+      return InvalidArgument(
+          "a slice cannot grow to this capacity with its share of the error; "
+          "raise the error, lower the capacity or make it `fixed`");
+    }
     const uint64_t needed =
         S::BytesAt(slice, whole.capacity) * window.live_slices();
     SKETCHD_RETURN_IF_ERROR(CheckSize(static_cast<double>(needed),
@@ -70,6 +73,7 @@ struct Slicing<S> {
                           FormatBytes(static_cast<double>(whole.max_bytes)));
   }
 
+  // Makes one slice's receipt true of the window, given the other slices.
   static void Widen(Union<S> others, const Hashes& added, Flags& is_new) {
     const Flags seen = S::Ask(others, added).present;
     for (size_t i = 0; i < seen.size(); ++i) is_new[i] &= seen[i] ^ 1;

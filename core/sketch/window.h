@@ -45,21 +45,30 @@ class Window {
                              window_.SliceFor(event.value_or(now), now));
     const SliceRange live = window_.LiveAt(now);
     if (number < live.first) return std::nullopt;
-    DropBefore(live.first);
+    Slide(now);
 
     auto slice = slices_.find(number);
     const bool is_fresh = slice == slices_.end();
-    if (is_fresh)
-      slice = slices_.emplace(number, *S::Create(slice_spec())).first;
-    absl::StatusOr<Receipt> receipt = slice->second.Apply(input);
+    if (is_fresh) slice = slices_.emplace(number, EmptySlice()).first;
+    S& sketch = slice->second.sketch;
+    absl::StatusOr<Receipt> receipt = sketch.Apply(input);
     if (!receipt.ok()) {
       if (is_fresh) slices_.erase(slice);
       return receipt.status();
     }
-    std::vector<const S*> others = Slices(live);
-    std::erase(others, &slice->second);
-    Slicing<S>::Widen(others, input, *receipt);
+    slice->second.Measure();
+    if constexpr (Filter<S>) {
+      std::vector<const S*> others = Slices(live);
+      std::erase(others, &sketch);
+      Slicing<S>::Widen(others, input, *receipt);
+    }
     return *std::move(receipt);
+  }
+
+  // Frees the slices that have left the window. No answer changes.
+  void Slide(Instant now) {
+    slices_.erase(slices_.begin(),
+                  slices_.lower_bound(window_.LiveAt(now).first));
   }
 
   absl::StatusOr<typename S::Answer> Ask(const typename S::Question& question,
@@ -74,7 +83,7 @@ class Window {
     std::vector<const S*> found;
     for (auto slice = slices_.lower_bound(range.first);
          slice != slices_.end() && slice->first <= range.last; ++slice) {
-      found.push_back(&slice->second);
+      found.push_back(&slice->second.sketch);
     }
     return found;
   }
@@ -83,58 +92,61 @@ class Window {
   absl::Status Merge(const Window& other, Instant now) {
     SKETCHD_RETURN_IF_ERROR(CheckSameWindow(window_, other.window_));
     SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
-    const SliceNumber first = window_.LiveAt(now).first;
-    std::map<SliceNumber, S> merged;  // Copies, so a refusal changes nothing.
-    for (const auto& [their_number, theirs] : other.slices_) {
-      SKETCHD_ASSIGN_OR_RETURN(
-          const SliceNumber number,
-          window_.SliceFor(window_.StartOf(their_number), now));
-      if (number < first) continue;
-      if (!merged.contains(number)) {
-        const auto ours = slices_.find(number);
-        merged.emplace(number, ours != slices_.end()
-                                   ? ours->second
-                                   : *S::Create(slice_spec()));
-      }
+    std::map<SliceNumber, Slice>
+        merged;  // Copies, so a refusal changes nothing.
+    for (const auto& [number, theirs] : other.slices_) {
       SKETCHD_RETURN_IF_ERROR(
-          Slicing<S>::ExplainMerge(merged.at(number).Merge(theirs)));
+          window_.SliceFor(window_.StartOf(number), now).status());
+      if (number < window_.LiveAt(now).first) continue;
+      const auto ours = slices_.find(number);
+      Slice& slice = merged
+                         .emplace(number, ours != slices_.end() ? ours->second
+                                                                : EmptySlice())
+                         .first->second;
+      SKETCHD_RETURN_IF_ERROR(
+          Slicing<S>::ExplainMerge(slice.sketch.Merge(theirs.sketch)));
+      slice.Measure();
     }
     merged.merge(slices_);
     slices_ = std::move(merged);
-    DropBefore(first);
+    Slide(now);
     return absl::OkStatus();
   }
 
   const Spec& spec() const { return spec_; }
   const WindowSpec& window() const { return window_; }
-  // The start of the latest slice that has items.
-  Instant latest() const {
-    return slices_.empty() ? Instant()
-                           : window_.StartOf(slices_.rbegin()->first);
+  // The oldest and the newest slice that it holds, if any.
+  std::optional<SliceRange> held() const {
+    if (slices_.empty()) return std::nullopt;
+    return SliceRange{slices_.begin()->first, slices_.rbegin()->first};
   }
 
   Stats stats(Instant now) const {
-    const std::vector<const S*> live = Slices(window_.LiveAt(now));
-    Stats stats{.bytes = bytes(), .error = S::ErrorOf(live)};
-    for (const S* slice : live)
-      AddSaturating(stats.items, slice->stats().items);
+    const SliceRange live = window_.LiveAt(now);
+    Stats stats{.bytes = bytes(), .error = S::ErrorOf(Slices(live))};
+    for (const auto& [number, slice] : slices_) {
+      if (number >= live.first) AddSaturating(stats.items, slice.stats.items);
+    }
     return stats;
   }
 
   uint64_t bytes() const {
     uint64_t bytes = (window_.live_slices() - slices_.size()) * empty_bytes_;
-    for (const auto& [number, slice] : slices_) bytes += slice.stats().bytes;
+    for (const auto& [number, slice] : slices_) bytes += slice.stats.bytes;
     return bytes;
   }
 
-  // The next add may go to any slice, so this is the fullest one's load, with
-  // all growth so far counted as extra.
+  // The fullest slice's, since that can grow most. What the others have grown
+  // by is extra.
   Fill fill() const {
-    Fill fill{.extra_bytes = bytes() - window_.live_slices() * empty_bytes_};
-    for (const auto& [number, slice] : slices_) {
-      fill.load = std::max(fill.load, slice.fill().load);
-      fill.extra_per_load = slice.fill().extra_per_load;
-    }
+    if (slices_.empty()) return {};
+    const Slice& fullest =
+        std::ranges::max_element(slices_, {}, [](const auto& entry) {
+          return entry.second.load;
+        })->second;
+    Fill fill = fullest.sketch.fill();
+    fill.extra_bytes += bytes() - fullest.stats.bytes -
+                        (window_.live_slices() - 1) * empty_bytes_;
     return fill;
   }
 
@@ -160,14 +172,15 @@ class Window {
   static uint64_t BytesAt(const Spec& spec, const WindowSpec& window,
                           uint64_t load) {
     const Spec slice = Slicing<S>::SliceSpec(spec, window);
-    return S::BytesAt(slice, load) + window.slices * S::BytesAt(slice, 0);
+    return S::BytesAt(slice, load) +
+           (window.live_slices() - 1) * S::BytesAt(slice, 0);
   }
 
   void Save(Writer& writer) const {
     writer.Put(uint64_t{slices_.size()});
     for (const auto& [number, slice] : slices_) {
       writer.Put(number);
-      slice.Save(writer);
+      slice.sketch.Save(writer);
     }
   }
 
@@ -182,14 +195,29 @@ class Window {
                          "a window's slices are impossible")) {
         return;
       }
-      allowed = {number + 1, std::min<SliceNumber>(
-                                 allowed.last, number + window_spec.slices)};
-      window.slices_.emplace(number, S::Load(window.slice_spec(), reader));
+      allowed = {number + 1,
+                 std::min<SliceNumber>(allowed.last,
+                                       number + window_spec.live_slices() - 1)};
+      S sketch = S::Load(window.slice_spec(), reader);
+      if (reader.ok()) window.slices_.emplace(number, Slice(std::move(sketch)));
     });
     return window;
   }
 
  private:
+  // With the figures that every write sums over all slices.
+  struct Slice {
+    explicit Slice(S made) : sketch(std::move(made)) { Measure(); }
+    void Measure() {
+      stats = sketch.stats();
+      load = sketch.fill().load;
+    }
+
+    S sketch;
+    Stats stats;
+    uint64_t load = 0;
+  };
+
   Window(const Spec& spec, const WindowSpec& window)
       : spec_(spec),
         window_(window),
@@ -197,14 +225,12 @@ class Window {
 
   Spec slice_spec() const { return Slicing<S>::SliceSpec(spec_, window_); }
 
-  void DropBefore(SliceNumber first) {
-    slices_.erase(slices_.begin(), slices_.lower_bound(first));
-  }
+  Slice EmptySlice() const { return Slice(*S::Create(slice_spec())); }
 
   Spec spec_;
   WindowSpec window_;
   uint64_t empty_bytes_;  // Of one slice.
-  std::map<SliceNumber, S> slices_;
+  std::map<SliceNumber, Slice> slices_;
 };
 
 }  // namespace sketchd

@@ -48,7 +48,7 @@ Instant WindowSpec::StartOf(SliceNumber slice) const {
 }
 
 SliceRange WindowSpec::LiveAt(Instant now) const {
-  return {SliceOf(now - length), SliceOf(now)};
+  return {SliceOf(now - length), SliceOf(now) + 1};
 }
 
 absl::StatusOr<SliceRange> WindowSpec::Select(const Span& span,
@@ -76,15 +76,16 @@ absl::StatusOr<SliceRange> WindowSpec::Select(const Span& span,
                       FormatInstant(start), FormatInstant(now));
   }
   return SliceRange{SliceOf(std::min(from, now)),
-                    SliceOf(std::min(to - Duration(1), now))};
+                    std::min(SliceOf(to - Duration(1)), live.last)};
 }
 
 absl::StatusOr<SliceNumber> WindowSpec::SliceFor(Instant event,
                                                  Instant now) const {
-  if (event <= now + kMaxSkew) return SliceOf(std::min(event, now));
+  if (event <= now + kMaxSkew && SliceOf(event) <= LiveAt(now).last)
+    return SliceOf(event);
   return InvalidArgument(
-      "the time {} is more than {} ahead of {}; check the clock and the unit",
-      FormatInstant(event), FormatDuration(kMaxSkew), FormatInstant(now));
+      "the time {} is too far ahead of {}; check the clock and the unit",
+      FormatInstant(event), FormatInstant(now));
 }
 
 absl::Status CheckSameWindow(const std::optional<WindowSpec>& a,

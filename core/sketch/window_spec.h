@@ -30,7 +30,8 @@ struct Span {
 };
 
 struct WindowSpec {
-  // How far a caller's clock may run ahead. Such a time counts as now.
+  // How far a caller's clock may run ahead, as long as that is in the next
+  // slice.
   static constexpr Duration kMaxSkew = std::chrono::minutes(1);
 
   absl::Status Check() const;
@@ -39,9 +40,9 @@ struct WindowSpec {
 
   SliceNumber SliceOf(Instant instant) const;
   Instant StartOf(SliceNumber slice) const;
-  // The slice that is filling, and `slices` whole ones before it.
+  // `slices` whole ones, the one that is filling, and the next.
   SliceRange LiveAt(Instant now) const;
-  uint64_t live_slices() const { return slices + 1; }
+  uint64_t live_slices() const { return slices + 2; }
 
   // The slices that overlap `span`. OUT_OF_RANGE if it starts outside the
   // window, since the answer would then be for less than was asked.

@@ -83,10 +83,10 @@ class Api {
     return request.has_request_id() ? &request.request_id() : nullptr;
   }
 
-  // Both call `done(work())`. Work that reads one sketch runs at once, unless
-  // that is busy; then it waits without taking up a thread.
+  // Both call `done(work())`. Work that reads one object, or none, runs at
+  // once, unless that is busy; then it waits without taking up a thread.
   void RunOnWorker(Work work, Done done);
-  void RunReading(std::string_view name, Work work, Done done);
+  void RunReading(const ObjectPtr& object, Work work, Done done);
 
   Partition& partition_;
   Allowances allowances_;

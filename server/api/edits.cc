@@ -85,9 +85,9 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
           return ForKind<AnyInput, S>(std::move(input));
         } else {
           return FailedPrecondition(
-              "{:?} is of kind {}, whose items share their bits, so taking one "
-              "out would harm others; a cuckoo filter can remove items, and a "
-              "window forgets old ones",
+              "{:?} is of kind {}, which mixes its items together, so taking "
+              "one out would harm others; a cuckoo filter can remove items, "
+              "and a window forgets old ones",
               request.name(), S::kName);
         }
       });

@@ -1,4 +1,4 @@
-
+// Merge, from sketches on the server. An upload is merged in transfers.cc.
 
 #include <utility>
 

@@ -75,20 +75,25 @@ absl::Status AnswerInWindow(
     const std::function<absl::Status(SliceRange, v1::QueryResponse&)>& answer) {
   SKETCHD_ASSIGN_OR_RETURN(const Span span,
                            wire::ReadSpan(query.request.span()));
-  SKETCHD_ASSIGN_OR_RETURN(const SliceRange all,
-                           window.Select(span, query.partition.Now()));
+  const Instant now = query.partition.Now();
+  // Items from a clock that is ahead show as in the slice that is filling.
+  const SliceNumber filling = window.SliceOf(now);
+  SKETCHD_ASSIGN_OR_RETURN(const SliceRange all, window.Select(span, now));
   const auto date = [&](SliceRange range, v1::QueryResponse& dated) {
     *dated.mutable_from() = wire::WriteInstant(window.StartOf(range.first));
-    *dated.mutable_to() = wire::WriteInstant(window.StartOf(range.last + 1));
+    *dated.mutable_to() =
+        wire::WriteInstant(window.StartOf(std::min(range.last, filling) + 1));
   };
   date(all, response);
   if (!query.request.by_slice()) return answer(all, response);
 
   size_t bytes = 0;
-  for (SliceNumber number = all.first; number <= all.last; ++number) {
+  for (SliceNumber number = all.first; number <= std::min(all.last, filling);
+       ++number) {
     v1::QueryResponse& slice = *response.add_slices();
     date({number, number}, slice);
-    SKETCHD_RETURN_IF_ERROR(answer({number, number}, slice));
+    SKETCHD_RETURN_IF_ERROR(
+        answer({number, number == filling ? all.last : number}, slice));
     if ((bytes += slice.ByteSizeLong()) > wire::kMaxMessageBytes) {
       return InvalidArgument(
           "the answers for all slices would pass {}; ask about less, or a "
@@ -175,10 +180,10 @@ absl::Status RunQuery(Partition& partition, const v1::QueryRequest& request,
   });
 }
 
-bool IsQuick(const v1::QueryRequest& request) {
-  return request.names_size() == 1 && request.prefix().empty() &&
-         !request.by_slice() && !request.has_similarity() &&
-         !request.has_clusters();
+bool IsQuick(const v1::QueryRequest& request, const SketchSpec& spec) {
+  if (request.by_slice() || request.has_similarity() || request.has_clusters())
+    return false;
+  return !spec.window || request.has_contains() || request.has_count();
 }
 
 }  // namespace sketchd

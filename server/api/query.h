@@ -11,8 +11,8 @@ namespace sketchd {
 absl::Status RunQuery(Partition& partition, const v1::QueryRequest& request,
                       v1::QueryResponse& response);
 
-// Whether the query reads one sketch, and no more of it than its own size asks.
-bool IsQuick(const v1::QueryRequest& request);
+// Whether a query on one sketch reads no more of it than its own size asks.
+bool IsQuick(const v1::QueryRequest& request, const SketchSpec& spec);
 
 }  // namespace sketchd
 

@@ -16,8 +16,7 @@ void Api::RunOnWorker(Work work, Done done) {
   });
 }
 
-void Api::RunReading(std::string_view name, Work work, Done done) {
-  const ObjectPtr object = partition_.Find(name);
+void Api::RunReading(const ObjectPtr& object, Work work, Done done) {
   if (!object || !object->busy()) return done(work());
   object->WhenNotBusy(
       [this, work = std::move(work), done = std::move(done)]() mutable {
@@ -28,11 +27,21 @@ void Api::RunReading(std::string_view name, Work work, Done done) {
 void Api::Call(const v1::QueryRequest& request, v1::QueryResponse& response,
                Done done) {
   const auto query = [&] { return RunQuery(partition_, request, response); };
-  if (IsQuick(request)) {
-    RunReading(request.names(0), query, std::move(done));
-  } else {
-    RunOnWorker(query, std::move(done));
-  }
+  if (request.names_size() != 1 || !request.prefix().empty())
+    return RunOnWorker(query, std::move(done));
+  const ObjectPtr object = partition_.Find(request.names(0));
+  if (!object || IsQuick(request, object->spec()))
+    return RunReading(object, query, std::move(done));
+  if (!request.has_clusters()) return RunOnWorker(query, std::move(done));
+  // A write that waited for the lock would shut out other readers as long.
+  RunOnWorker(
+      [object, query] {
+        absl::Status status;
+        object->WhileUnchanged(
+            [&](const AnySketch&, Position) { status = query(); });
+        return status;
+      },
+      std::move(done));
 }
 
 void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
@@ -45,7 +54,7 @@ void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
     response.mutable_sketch()->set_guarantee(Guarantee(object->spec()));
     return absl::OkStatus();
   };
-  RunReading(request.name(), get, std::move(done));
+  RunReading(partition_.Find(request.name()), get, std::move(done));
 }
 
 void Api::Call(const v1::ListRequest& request, v1::ListResponse& response,

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/base/text.h"
 #include "server/api/api.h"
 #include "server/api/selection.h"
 #include "server/api/union_builder.h"
@@ -33,11 +32,10 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
     SKETCHD_RETURN_IF_ERROR(all.Add(sketch));
     return all.MergeInto({commit.name(), destination}, exported);
   }
-  if (sketch.latest() > partition.Now()) {
-    return FailedPrecondition(
-        "the window has items from {}, and the server's time is {}; check the "
-        "clocks",
-        FormatInstant(sketch.latest()), FormatInstant(partition.Now()));
+  if (const auto held = sketch.held()) {
+    const WindowSpec window = *sketch.spec().window;
+    SKETCHD_RETURN_IF_ERROR(
+        window.SliceFor(window.StartOf(held->last), partition.Now()).status());
   }
   // A window is charged for its empty slices, which its bytes leave out.
   SKETCHD_RETURN_IF_ERROR(allowance.Reserve(

@@ -6,9 +6,11 @@ namespace sketchd {
 
 absl::Status UnionBuilder::Add(const AnySketch& source) {
   const SketchSpec spec = source.spec();
-  SKETCHD_RETURN_IF_ERROR(
-      CheckSameShape(spec, spec));  // That it can be merged.
-  if (const uint64_t bytes = source.bytes(); bytes > reserved_) {
+  SKETCHD_RETURN_IF_ERROR(CheckMergeable(spec));
+  // Windows may have grown in different slices.
+  const uint64_t grown =
+      all_ && spec.window ? all_->bytes() - BytesAt(spec, 0) : 0;
+  if (const uint64_t bytes = source.bytes() + grown; bytes > reserved_) {
     SKETCHD_RETURN_IF_ERROR(allowance_.Reserve(
         kCopiesInTransit * (bytes - std::exchange(reserved_, bytes))));
   }
@@ -16,7 +18,7 @@ absl::Status UnionBuilder::Add(const AnySketch& source) {
     all_ = source.Clone();
     return absl::OkStatus();
   }
-  // Merging, unlike copying, brings a window to this server's time.
+  // Merging, unlike copying, checks a window against this server's time.
   if (!all_) all_ = AnySketch::Create(spec).value();
   return all_->Merge(source, now_);
 }

@@ -54,6 +54,9 @@ class Execution {
     }
     if (!MatchesOrRefuse(edit.spec)) return;
     const SketchSpec spec = edit.spec;
+    // It may have to make a slice, and free another.
+    is_slow_ = object_ && spec.window &&
+               !object_->IsInNewestSlice(edit.event.value_or(state_.now));
     const ExpiryRule expiry = edit.create.value_or(ExpiryRule());
     Change(spec, expiry,
            [edit = std::move(edit), now = state_.now](Slot& sketch) {
@@ -127,6 +130,16 @@ class Execution {
     Finish(absl::OkStatus());
   }
 
+  void operator()(const action::Slide& /*slide*/) {
+    if (!object_) return Finish(NoSuchSketch(name_));
+    is_use_ = false;
+    is_slow_ = true;
+    Change(object_->spec(), {}, [now = state_.now](Slot& sketch) {
+      sketch->Slide(now);
+      return Receipt();
+    });
+  }
+
  private:
   ObjectPtr FindUnexpired(const std::string& name) const {
     ObjectPtr object = state_.directory.Find(name);
@@ -158,7 +171,7 @@ class Execution {
   // Gives `work` its turn on the sketch, which is created, with `expiry`, if it
   // is missing.
   void Change(const SketchSpec& spec, const ExpiryRule& expiry, Work work) {
-    if (object_) PutOffExpiry();
+    if (object_ && is_use_) PutOffExpiry();
     if (object_ && position_ <= object_->last_accepted()) {
       return done_(state_.saved_outcomes[position_]);
     }
@@ -170,8 +183,8 @@ class Execution {
     }
     const uint64_t new_bytes =
         created ? BytesAt(spec, 0) : object_->growth().bytes();
-    const bool quick =
-        state_.recovering || bytes_->size() + new_bytes <= kQuickBytes;
+    const bool quick = state_.recovering ||
+                       (!is_slow_ && bytes_->size() + new_bytes <= kQuickBytes);
     object_->Apply(
         {position_, quick,
          [work = std::move(work), created, now = state_.now,
@@ -191,6 +204,8 @@ class Execution {
   const std::shared_ptr<const std::string> bytes_;
   OnOutcome done_;
   ObjectPtr object_;
+  bool is_use_ = true;
+  bool is_slow_ = false;
 };
 
 }  // namespace

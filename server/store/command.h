@@ -68,13 +68,16 @@ struct Use {};
 // The server's own, with no name: frees some sketches that have expired.
 struct Sweep {};
 
+// The server's own: frees the slices that have left a window.
+struct Slide {};
+
 }  // namespace action
 
 // An alternative's place is its number on disk: only ever append.
 using Action =
     std::variant<action::Create, action::Delete, action::Rename, action::Edit,
                  action::Merge, action::Import, action::Refuse, action::Update,
-                 action::Use, action::Sweep>;
+                 action::Use, action::Sweep, action::Slide>;
 
 struct RequestId {
   std::string client;

@@ -40,13 +40,14 @@ std::vector<NamedObject> Directory::List(std::string_view prefix,
   return listed;
 }
 
-std::vector<NamedObject> Directory::All() const {
+std::vector<NamedObject> Directory::All(
+    const std::function<bool(const Object&)>& filter) const {
   std::vector<NamedObject> all;
-  all.reserve(size());
+  if (!filter) all.reserve(size());
   for (const Shard& shard : shards_) {
     const std::shared_lock lock(shard.mutex);
     for (const auto& [name, object] : shard.objects) {
-      all.push_back({name, object});
+      if (!filter || filter(*object)) all.push_back({name, object});
     }
   }
   return all;
@@ -103,10 +104,12 @@ std::optional<std::string> Directory::FirstExpired(Instant now) const {
 }
 
 void Directory::Schedule(std::string_view name, const ObjectPtr& object) {
+  if (object->spec().window) ++windows_;
   if (!object->expiry().never()) by_expiry_.emplace(object->expiry().at, name);
 }
 
 ObjectPtr Directory::Unschedule(std::string_view name, ObjectPtr object) {
+  if (object && object->spec().window) --windows_;
   if (object && !object->expiry().never()) {
     by_expiry_.erase({object->expiry().at, std::string(name)});
   }

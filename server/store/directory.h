@@ -31,9 +31,11 @@ class Directory {
   // those that have not expired by `now`.
   std::vector<NamedObject> List(std::string_view prefix, std::string_view after,
                                 size_t limit, Instant now) const;
-  // In no particular order, which is faster.
-  std::vector<NamedObject> All() const;
+  // In no particular order, which is faster. `filter` may be null.
+  std::vector<NamedObject> All(
+      const std::function<bool(const Object&)>& filter = nullptr) const;
   size_t size() const;
+  bool has_windows() const { return windows_ > 0; }
 
   // These return the object that lost its name, if any, so that it is freed
   // outside the locks. `from` must exist.
@@ -55,7 +57,7 @@ class Directory {
   };
 
   static size_t ShardOf(std::string_view name);
-  // Keep by_expiry_ true as an object gains or loses a name.
+  // Keep by_expiry_ and windows_ true as an object gains or loses a name.
   void Schedule(std::string_view name, const ObjectPtr& object);
   ObjectPtr Unschedule(std::string_view name, ObjectPtr object);
 
@@ -63,6 +65,7 @@ class Directory {
   mutable std::shared_mutex rename_mutex_;
   std::array<Shard, kShards> shards_;
   absl::btree_set<std::pair<Instant, std::string>> by_expiry_;
+  std::atomic<size_t> windows_ = 0;
 };
 
 }  // namespace sketchd

@@ -44,7 +44,10 @@ uint64_t GrowthReserve::Needed() const {
   };
   const uint64_t load = capped(fill_.value_or(Fill()).load + expected_load_);
   if (!fill_) return BytesAt(spec_, load) + kSketchOverheadBytes;
-  const uint64_t extra = capped(expected_load_ * fill_->extra_per_load);
+  uint64_t extra = capped(expected_load_ * fill_->extra_per_load);
+  // The writes may also start a slice.
+  if (spec_.window)
+    extra += BytesAt(spec_, capped(expected_load_)) - BytesAt(spec_, 0);
   if (load <= fill_->limit) return extra;
   const uint64_t grown = BytesAt(spec_, load) + fill_->extra_bytes;
   return extra + std::max(grown, sketch_bytes_) - sketch_bytes_;

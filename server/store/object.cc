@@ -14,6 +14,10 @@ Object::View Object::Read() const {
   return {sketch_mutex_, sketch_};
 }
 
+bool Object::NeedsSlide(Instant now) const {
+  return spec().window && oldest_slice_ < spec().window->LiveAt(now).first;
+}
+
 bool Object::ClaimUse(Instant now) {
   const Expiry current = expiry();
   Instant claimed = use_claimed_at_;
@@ -102,6 +106,12 @@ void Object::Make(Change& change, std::unique_lock<std::shared_mutex> lock) {
       outcome.result ? outcome.result->stats.bytes : sketch_->bytes();
   memory_.Set(bytes + kSketchOverheadBytes);
   growth_.Update(sketch_->fill(), bytes);
+  if (spec().window) {
+    const SliceRange held =
+        sketch_->held().value_or(SliceRange{INT64_MAX, INT64_MAX});
+    oldest_slice_ = held.first;
+    newest_slice_ = held.last;
+  }
   if (busy_) {
     std::unique_lock turn(turn_mutex_);
     busy_ = false;

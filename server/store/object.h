@@ -72,6 +72,13 @@ class Object : public std::enable_shared_from_this<Object> {
 
   GrowthReserve& growth() { return growth_; }
 
+  // For a window: whether it holds a slice that has left it, and whether an add
+  // at this time goes to its newest. As of its last change.
+  bool NeedsSlide(Instant now) const;
+  bool IsInNewestSlice(Instant time) const {
+    return spec().window->SliceOf(time) == newest_slice_;
+  }
+
   Expiry expiry() const { return {expires_at_, idle_ttl_}; }
   // For the directory, which keeps objects in order of expiry.
   void set_expiry(const Expiry& expiry) {
@@ -94,6 +101,8 @@ class Object : public std::enable_shared_from_this<Object> {
   GrowthReserve growth_;
   WorkerPool& workers_;
   Position last_accepted_ = 0;
+  std::atomic<SliceNumber> oldest_slice_ = INT64_MAX;
+  std::atomic<SliceNumber> newest_slice_ = INT64_MAX;
   std::atomic<Instant> expires_at_ = Instant::max();
   std::atomic<Duration> idle_ttl_;
   std::atomic<Instant> use_claimed_at_;

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "server/store/snapshot.h"
@@ -94,16 +95,32 @@ void Partition::NoteUse(const NamedObject& sketch) {
 }
 
 void Partition::Sweep() {
-  const auto any_expired = [&, now = Now()] {
+  const Instant now = Now();
+  const auto start = [&](std::string name, Action action) {
+    auto reply = std::make_shared<Reply>();
+    Submit(std::nullopt, std::move(name), std::move(action),
+           [reply](const Outcome& outcome) { reply->Set(outcome); });
+    return reply;
+  };
+  const auto any_expired = [&] {
     const std::lock_guard lock(apply_mutex_);
     return state_.directory.FirstExpired(now).has_value();
   };
   while (any_expired()) {
-    const auto reply = std::make_shared<Reply>();
-    Submit(std::nullopt, "", action::Sweep(),
-           [reply](const Outcome& outcome) { reply->Set(outcome); });
-    if (!reply->Wait().status.ok()) return;
+    if (!start("", action::Sweep())->Wait().status.ok()) return;
   }
+
+  if (!state_.directory.has_windows()) return;
+  constexpr size_t kSlidesInFlight = 256;
+  std::deque<std::shared_ptr<Reply>> slides;
+  for (NamedObject& window : state_.directory.All(
+           [&](const Object& object) { return object.NeedsSlide(now); })) {
+    slides.push_back(start(std::move(window.name), action::Slide()));
+    if (slides.size() < kSlidesInFlight) continue;
+    slides.front()->Wait();
+    slides.pop_front();
+  }
+  for (const auto& slide : slides) slide->Wait();
 }
 
 absl::Status Partition::OnRecord(Position position, std::string_view record) {

@@ -61,7 +61,8 @@ class Partition {
   // Puts off the expiry of a sketch that a query has read, if it goes by
   // idleness.
   void NoteUse(const NamedObject& sketch);
-  // Frees the sketches that have expired, and waits until it has.
+  // Frees the sketches that have expired and the slices that have left their
+  // windows, and waits until it has.
   void Sweep();
 
   // Saves everything while calls go on, then trims the log. Does nothing if

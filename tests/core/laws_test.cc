@@ -348,7 +348,7 @@ TYPED_TEST(MergeLaws, ARefusedMergeNamesTheFieldAndChangesNothing) {
 // Each slice gets a part of the stream, and the window must answer as one
 // sketch of the live parts does.
 TYPED_TEST(MergeLaws, AWindowKeepsTheLawsOfItsLiveItems) {
-  using std::chrono_literals::operator""s;
+  using namespace std::chrono_literals;
   const Keys keys = Keys::Random(8, 10'000);
   auto window =
       Window<TypeParam>::Create(Subject<TypeParam>::kSpec, {60s, 6}).value();

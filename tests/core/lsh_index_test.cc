@@ -95,6 +95,24 @@ TEST(LshIndex, ClustersAreJoinedByChainsOfMatches) {
   EXPECT_EQ(index.FindClusters(), Clusters({{"a", "b", "c", "d"}, {"x", "y"}}));
 }
 
+TEST(LshIndex, ClustersAreFoundInACrowdThatSharesATemplate) {
+  LshIndex index = LshIndex::Create({}).value();
+  const auto add = [&](const std::string& id, uint64_t seed, size_t own_items) {
+    Hashes items = RandomHashes(0, 160);
+    std::ranges::copy(RandomHashes(seed, own_items), std::back_inserter(items));
+    EXPECT_OK(index.Apply({{id, Signature::Of(items)}}));
+  };
+  for (int i = 1; i <= 5'000; ++i) add(std::to_string(i), i, 50);
+  add("77 edited", 77, 45);
+  add("bare a", 5'001, 10);
+  add("bare b", 5'002, 10);
+  const Clusters clusters = index.FindClusters();
+  EXPECT_THAT(clusters,
+              testing::Contains(testing::IsSupersetOf({"77", "77 edited"})));
+  EXPECT_THAT(clusters,
+              testing::Contains(testing::IsSupersetOf({"bare a", "bare b"})));
+}
+
 TEST(LshIndex, ATextIsItsRunsOfWords) {
   const LshSpec spec{.shingle_words = 2, .ignore_case = true};
   EXPECT_EQ(spec.Sign("To be,\r\n  or not TO BE!").value(),

@@ -7,8 +7,7 @@
 namespace sketchd {
 namespace {
 
-using std::chrono_literals::operator""ms;
-using std::chrono_literals::operator""s;
+using namespace std::chrono_literals;
 
 constexpr WindowSpec kMinute{60s, 6};
 constexpr Instant kStart =
@@ -49,9 +48,9 @@ TEST(Window, AnEventsTimePicksItsSliceAndNeverMovesTheWindow) {
   };
   ASSERT_TRUE(window.Apply(RandomHashes(1, 1), now, kStart).value());
   ASSERT_TRUE(window.Apply(RandomHashes(2, 2), now, kStart + 30s).value());
-  ASSERT_TRUE(window.Apply(RandomHashes(3, 4), now, now + 60s).value());
+  ASSERT_TRUE(window.Apply(RandomHashes(3, 4), now, now + 14s).value());
   EXPECT_FALSE(window.Apply(RandomHashes(4, 8), now, kStart - 1ms).value());
-  EXPECT_TRUE(Fails(window.Apply({1}, now, now + 61s), Code::kInvalidArgument,
+  EXPECT_TRUE(Fails(window.Apply({1}, now, now + 15s), Code::kInvalidArgument,
                     "ahead"));
 
   EXPECT_EQ(count({}), 7U);
@@ -90,7 +89,8 @@ TEST(Window, AFiltersCapacityAndErrorAreForTheWholeWindow) {
   const auto bytes = [](std::optional<WindowSpec> window) {
     return BytesAt(Resolve({BloomSpec(), window}).value(), 0);
   };
-  EXPECT_LE(bytes(kMinute), 1.5 * bytes(std::nullopt));
+  // Eight slices of a sixth each, and 25 bits for 20 at an eighth of the error.
+  EXPECT_LE(bytes(kMinute), 8 / 6.0 * 25 / 20 * bytes(std::nullopt));
   EXPECT_TRUE(
       Fails(Window<BloomFilter>::Create({.max_bytes = 4 << 20}, kMinute),
             Code::kInvalidArgument, "max_bytes"));
@@ -107,7 +107,7 @@ TEST(Window, ARefusedMergeChangesNoSlice) {
   EXPECT_TRUE(
       Fails(ours.Merge(theirs, now), Code::kFailedPrecondition, "fixed"));
   EXPECT_TRUE(
-      Fails(ours.Merge(theirs, now - 61s), Code::kInvalidArgument, "ahead"));
+      Fails(ours.Merge(theirs, now - 11s), Code::kInvalidArgument, "ahead"));
   EXPECT_TRUE(Fails(
       ours.Merge(
           Window<BloomFilter>::Create({.capacity = 600}, {60s, 5}).value(),
@@ -116,7 +116,17 @@ TEST(Window, ARefusedMergeChangesNoSlice) {
   EXPECT_EQ(AnySketch(ours).Export(), before);
 }
 
+TEST(Window, ATimeFromAFastClockPicksTheSameSliceLater) {
+  auto window = Window<CuckooFilter>::Create({}, kMinute).value();
+  ASSERT_OK(window.Apply({{7}}, kStart + 9s, kStart + 12s));
+  EXPECT_EQ(CountFound(window, {7}, kStart + 9s), 1U);
+  EXPECT_EQ(window.Apply({{7}, true}, kStart + 30s, kStart + 12s).value(),
+            Flags({1}));
+}
+
 TEST(Window, BadSpecsAreRefused) {
+  EXPECT_TRUE(Fails(Resolve({CuckooSpec{.error = 1e-9}, WindowSpec{60s, 60}}),
+                    Code::kInvalidArgument, "cannot grow"));
   EXPECT_TRUE(Fails(Resolve({HllSpec(), WindowSpec{60s, 0}}),
                     Code::kInvalidArgument, "slices"));
   EXPECT_TRUE(Fails(Resolve({HllSpec(), WindowSpec{5ms, 6}}),

@@ -10,9 +10,7 @@
 namespace sketchd {
 namespace {
 
-using std::chrono_literals::operator""h;
-using std::chrono_literals::operator""min;
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 // Long slices, so that no test depends on how long it takes.
@@ -189,7 +187,7 @@ TEST_F(Family, ExpiryIsSetAtCreationAndCanBeChanged) {
               HasSubstr("expires\t2999-01-01T00:00:00Z\nitems_added"));
   Out({"expire", "a", "--never"});
   EXPECT_FALSE(client_.Get("a")->has_expires_at());
-  EXPECT_EQ(Ctl({"expire", "a"}).code, 2);
+  EXPECT_THAT(Ctl({"expire", "a"}).err, HasSubstr("--never"));
   EXPECT_TRUE(Fails(client_.SetExpiry("a", client::ExpireAt(Now() - 1min)),
                     Code::kOutOfRange, "has passed"));
 
@@ -212,17 +210,37 @@ TEST_F(Family, ALocalSketchMergesInOneCallAndComesBack) {
                     Code::kFailedPrecondition, "tdigest"));
   const TDigest copy = client_.Download<TDigest>("latency").value();
 
-  // From a clock that is ahead.
-  auto recent = Window<HyperLogLog>::Create({}, {1h, 1'200}).value();
-  ASSERT_OK(recent.Apply({1}, Now() + Duration(59'000)));
-  EXPECT_TRUE(Fails(client_.Import("recent", AnySketch(recent).Export()),
-                    Code::kFailedPrecondition, "clocks"));
+  auto recent = Window<HyperLogLog>::Create({}, kDay).value();
+  auto ahead = recent;
+  ASSERT_OK(recent.Apply({1}, Now()));
+  ASSERT_OK(ahead.Apply({1}, Now() + 3h));
+  EXPECT_TRUE(Fails(client_.Import("recent", AnySketch(ahead).Export()),
+                    Code::kInvalidArgument, "ahead"));
+  EXPECT_TRUE(
+      Fails(client_.Merge("recent", ahead), Code::kInvalidArgument, "ahead"));
   EXPECT_EQ(client_.Merge("recent", recent)->items_added(), 1U);
   const auto back = client_.Download<Window<HyperLogLog>>("recent").value();
 
   server_.Stop();
   EXPECT_EQ(copy.Describe({{0.5}})->quantiles[0], 2);
   EXPECT_EQ(back.Ask({}, Now())->estimate, 1U);
+}
+
+class TightMemory : public WithServer {
+ protected:
+  TightMemory() : WithServer({"--max-memory", "3M"}) {}
+};
+
+TEST_F(TightMemory, AWindowTakesAddsThatNeedNoGrowth) {
+  const auto seen =
+      client_
+          .Create<client::CuckooFilter>("seen", {.capacity = 1'000},
+                                        {.window = {{24h * 1'000, 4}}})
+          .value();
+  const absl::Status full =
+      seen.At(Now()).AddMany(Keys::Urls(0, 2'000'000).items()).status();
+  ASSERT_TRUE(Fails(full, Code::kResourceExhausted, "memory"));
+  EXPECT_OK(seen.Add("one"));
 }
 
 TEST_F(Family, TheExamplesRun) {

@@ -72,6 +72,7 @@ std::vector<std::pair<std::string, Action>> Script() {
           {"bloom", action::Update{{.idle_ttl = Duration(800)}}},
           {"bloom", action::Use()},
           {"", action::Sweep()},
+          {"recent", action::Slide()},
           {"copy", AddToCountMin(4, 200)}};
 }
 

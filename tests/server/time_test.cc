@@ -7,8 +7,7 @@
 namespace sketchd {
 namespace {
 
-using std::chrono_literals::operator""ms;
-using std::chrono_literals::operator""s;
+using namespace std::chrono_literals;
 
 const SketchSpec kPlain{HllSpec()};
 const SketchSpec kMinute{HllSpec(), WindowSpec{60s, 6}};
@@ -42,6 +41,20 @@ TEST_P(Restart, AWindowKeepsItsTimes) {
   EXPECT_EQ(Items(later, "w"), 1U);
   later.SetClock(kNewYear + 70s);
   EXPECT_EQ(Items(later, "w"), 0U);
+}
+
+TEST_P(Restart, AnIdleWindowGivesBackWhatHasLeftIt) {
+  Store store;
+  const Outcome empty =
+      store.Run("w", action::Create{kMinute, {.idle_ttl = 80s}});
+  const Exports before = store.ExportAll();
+  ASSERT_OK(store.Run("w", Add(kMinute)).status);
+  Store later(DiskOf(store), kNewYear + 70s);
+  later.partition().Sweep();
+  EXPECT_EQ(later.ExportAll(), before);
+  EXPECT_EQ(later.budget().used(), kSketchOverheadBytes);
+  EXPECT_EQ(later.Find("w")->expiry(), empty.result->expiry);
+  EXPECT_EQ(Store(DiskOf(later)).ExportAll(), before);
 }
 
 TEST_P(Restart, TimeNeverRunsBackwards) {
