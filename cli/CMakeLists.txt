@@ -2,10 +2,14 @@ sketchd_library(cli
   SOURCES
     arguments.cc
     block_reader.cc
+    blocklist_commands.cc
+    blocklist_syntax.cc
     create_syntax.cc
     csv_column.cc
     document_commands.cc
     edit_commands.cc
+    feed_lines.cc
+    feed_reader.cc
     item_source.cc
     item_stream.cc
     line_reader.cc
@@ -14,7 +18,7 @@ sketchd_library(cli
     sketch_commands.cc
     whole_file.cc
   PUBLIC sketchd::client
-  PRIVATE CLI11::CLI11 ${CSV_LIBRARY} ICU::uc ZLIB::ZLIB)
+  PRIVATE Boost::json CLI11::CLI11 ${CSV_LIBRARY} ICU::uc LibArchive::LibArchive ZLIB::ZLIB)
 target_compile_definitions(sketchd_cli PRIVATE SKETCHD_VERSION="${PROJECT_VERSION}")
 
 add_executable(sketchctl main.cc)

@@ -49,7 +49,8 @@ CLI::App& WithItems(CLI::App& app, Arguments& args) {
       "ITEM", items.arguments, "If none, read lines from standard input");
   CLI::Option* words =
       app.add_flag("--words", items.words, "Split the text into words");
-  app.add_option("--file", items.text.path, "Read this file, plain or gzip")
+  app.add_option("--file", items.text.path,
+                 "Read this file, plain or compressed")
       ->type_name("FILE")
       ->excludes(given);
   CLI::Option* column = app.add_option("--column", items.column,
@@ -237,6 +238,7 @@ Arguments ParseArguments(int argc, char** argv) {
   DeclareQueries(commands);
   DeclareDocuments(commands);
   DeclareSketches(commands);
+  DeclareBlocklists(commands);
   commands.Add(Snapshot, "snapshot", "Save a snapshot and trim the log",
                "snapshot");
   commands.Add(Status, "status", "Show the server's memory and log", "status");

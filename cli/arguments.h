@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/feed_reader.h"
 #include "cli/item_source.h"
 #include "cli/output.h"
 #include "client/client.h"
@@ -42,6 +43,12 @@ struct Arguments {
   bool by_slice = false;
   std::vector<std::string> numbers;  // As they were typed.
   std::optional<uint64_t> rows;
+
+  FeedFile feed;
+  client::LoadOptions load;
+  std::string source;
+  v1::OwnRules own = v1::OWN_RULES_UNSPECIFIED;
+  std::optional<blocklist::Scope> scope;
 };
 
 // Exits after --help or a mistake.

@@ -5,14 +5,69 @@
 
 namespace sketchd::cli {
 
+BlockReader::~BlockReader() {
+  inflateEnd(&zlib_);
+  archive_read_free(archive_);
+}
+
 absl::StatusOr<std::string_view> BlockReader::Next() {
-  SKETCHD_RETURN_IF_ERROR(Refill());
   if (!is_gzip_) {
+    SKETCHD_RETURN_IF_ERROR(Refill());
+    if (unread_.empty()) return unread_;
     is_gzip_ = unread_.starts_with("\x1f\x8b");
     constexpr int kGzipOnly = 16 + MAX_WBITS;
-    if (*is_gzip_) inflateInit2(&zlib_, kGzipOnly);
+    if (*is_gzip_) {
+      inflateInit2(&zlib_, kGzipOnly);
+    } else {
+      SKETCHD_RETURN_IF_ERROR(OpenArchive());
+    }
   }
-  return *is_gzip_ ? Inflate() : std::exchange(unread_, {});
+  return *is_gzip_ ? Inflate() : Unpack();
+}
+
+absl::Status BlockReader::OpenArchive() {
+  archive_ = archive_read_new();
+  archive_read_support_filter_bzip2(archive_);
+  archive_read_support_filter_xz(archive_);
+  archive_read_support_filter_zstd(archive_);
+  archive_read_support_format_zip_streamable(archive_);
+  archive_read_support_format_raw(archive_);
+  archive_read_support_format_empty(archive_);
+  const auto read = [](archive* /*archive*/, void* self,
+                       const void** block) -> la_ssize_t {
+    auto& reader = *static_cast<BlockReader*>(self);
+    if (!reader.Refill().ok()) return ARCHIVE_FATAL;
+    *block = reader.unread_.data();
+    return std::ssize(std::exchange(reader.unread_, {}));
+  };
+  archive_entry* entry = nullptr;
+  if (archive_read_open(archive_, this, nullptr, read, nullptr) != ARCHIVE_OK)
+    return Damaged();
+  const int result = archive_read_next_header(archive_, &entry);
+  ended_ = result == ARCHIVE_EOF;
+  return result >= ARCHIVE_WARN ? absl::OkStatus() : Damaged();
+}
+
+absl::StatusOr<std::string_view> BlockReader::Unpack() {
+  if (ended_) return std::string_view();
+  const la_ssize_t size =
+      archive_read_data(archive_, output_.data(), output_.size());
+  if (size < 0) return Damaged();
+  ended_ = size == 0;
+  archive_entry* entry = nullptr;
+  const int next =
+      ended_ ? archive_read_next_header(archive_, &entry) : ARCHIVE_EOF;
+  if (next == ARCHIVE_EOF) return std::string_view(output_.data(), size);
+  return next < ARCHIVE_WARN
+             ? Damaged()
+             : InvalidArgument(
+                   "the zip holds more than one file; unpack it first");
+}
+
+absl::Status BlockReader::Damaged() const {
+  const char* cause = archive_error_string(archive_);
+  return InvalidArgument("the file is unreadable, damaged or cut short{}{}",
+                         cause ? ": " : "", cause ? cause : "");
 }
 
 absl::Status BlockReader::Refill() {

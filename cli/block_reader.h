@@ -1,6 +1,7 @@
 #ifndef SKETCHD_CLI_BLOCK_READER_H_
 #define SKETCHD_CLI_BLOCK_READER_H_
 
+#include <archive.h>
 #include <zlib.h>
 
 #include <cstdio>
@@ -12,8 +13,9 @@
 
 namespace sketchd::cli {
 
-// The bytes of a file, decompressed if it starts as gzip does. Not gzread,
-// which silently drops whatever follows the gzip data.
+// The bytes of a file, out of any gzip, zstd, bzip2, xz or zip. zlib does the
+// gzip, because libarchive does not check its checksum, and gzread silently
+// drops whatever follows it.
 class BlockReader {
  public:
   static constexpr size_t kBlockBytes = 64 << 10;
@@ -21,7 +23,7 @@ class BlockReader {
   explicit BlockReader(FILE* file) : file_(file) {}
   BlockReader(const BlockReader&) = delete;
   BlockReader& operator=(const BlockReader&) = delete;
-  ~BlockReader() { inflateEnd(&zlib_); }
+  ~BlockReader();
 
   // At most kBlockBytes, valid until the next call. Empty at the end.
   absl::StatusOr<std::string_view> Next();
@@ -29,6 +31,9 @@ class BlockReader {
  private:
   absl::Status Refill();
   absl::StatusOr<std::string_view> Inflate();
+  absl::Status OpenArchive();
+  absl::StatusOr<std::string_view> Unpack();
+  absl::Status Damaged() const;
 
   FILE* file_;
   std::string input_ = std::string(kBlockBytes, '\0');
@@ -37,6 +42,8 @@ class BlockReader {
   std::optional<bool> is_gzip_;
   bool between_members_ = false;
   z_stream zlib_{};
+  archive* archive_ = nullptr;
+  bool ended_ = false;
 };
 
 }  // namespace sketchd::cli

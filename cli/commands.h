@@ -16,6 +16,10 @@ Command Contains, Count, Distinct, Top, Quantile, Rank, Similarity;
 // document_commands.cc
 Command Index, Similar, ListClusters;
 
+// blocklist_commands.cc
+Command LoadFeed, AddRules, RemoveRules, ListSources, ListRules, DropSource,
+    RollBack, CheckUrls, PullFilter;
+
 // sketch_commands.cc
 Command Create, Expire, Info, List, Rename, Delete, Merge, Export, Import,
     Snapshot, Status;

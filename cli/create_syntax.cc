@@ -152,6 +152,12 @@ void DeclareCreation(const Commands& commands) {
               "A text stands for its runs of this many words; by default 3");
   index.MaxBytes("64G");
 
+  const auto list = AddKind<Blocklist>(
+      kinds, "Is this URL blocked? `blocklist load` also creates one",
+      "malware");
+  list.Count("--prefix-bits", list.spec.prefix_bits,
+             "The length of the hashes in its filter; by default 40");
+
   CLI::App& expire =
       commands.AddNamed(Expire, "expire", "Set when a sketch is deleted",
                         "expire visitors:mon --ttl 7d");

@@ -27,6 +27,9 @@ class CsvColumn {
   // Fails if there was no header, or a quote is still open.
   absl::Status Finish() const;
 
+  // The header's cells. 0 until it is found.
+  size_t width() const { return width_; }
+
  private:
   absl::Status TryHeader(std::string_view line);
   absl::Status NoHeader() const;

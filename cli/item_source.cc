@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/strip.h"
 #include "cli/csv_column.h"
 #include "core/base/text.h"
 #include "core/base/words.h"
@@ -25,18 +23,6 @@ bool IsUtf8(std::string_view text) {
   return c >= 0;
 }
 
-// Also drops no-break spaces, and the byte order marks that joining files
-// leaves inside.
-std::string_view Trim(std::string_view text) {
-  absl::string_view rest(text.data(), text.size());
-  do {
-    rest = absl::StripAsciiWhitespace(rest);
-  } while (absl::ConsumePrefix(&rest, "\ufeff") ||
-           absl::ConsumePrefix(&rest, "\u00a0") ||
-           absl::ConsumeSuffix(&rest, "\u00a0"));
-  return {rest.data(), rest.size()};
-}
-
 absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
   std::optional<CsvColumn> column;
   if (!source.column.empty()) column.emplace(source.column);
@@ -52,9 +38,11 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
       "{}{}", kNameTheEncoding, source.may_be_raw ? ", or use --raw" : "");
   uint64_t stray_lines = 0;
   SKETCHD_RETURN_IF_ERROR(ReadLines(options, [&](std::string_view line) {
+    if (source.any_bytes) return consume_trimmed(line);
     if (line.find('\0') != line.npos) {
       return InvalidArgument(
-          "the file has a zero byte, so it is not UTF-8 text or gzip; {}",
+          "the file has a zero byte, so it is not UTF-8 text, plain or "
+          "compressed; {}",
           remedy);
     }
     if (!IsUtf8(line)) {

@@ -15,6 +15,7 @@ struct ItemSource {
   std::string column;      // If set, the file is a table with a header.
   bool words = false;      // Split each argument, line or cell into words.
   bool prose = false;      // Read lines as for `words`, but leave them whole.
+  bool any_bytes = false;  // Take lines that are not UTF-8 as they are.
   bool may_be_raw = true;  // Whether the command has --raw to advise.
 };
 

@@ -8,9 +8,10 @@
 #include <optional>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "cli/block_reader.h"
 #include "core/base/text.h"
-#include "proto/wire/limits.h"
 
 namespace sketchd::cli {
 namespace {
@@ -93,11 +94,11 @@ class LineSplitter {
  private:
   absl::Status Hold(std::string_view text) {
     held_ += text;
-    if (held_.size() <= wire::kMaxItemBytes) return absl::OkStatus();
+    if (held_.size() <= options_.max_line_bytes) return absl::OkStatus();
     const size_t space = options_.wrap ? held_.find_last_of(" \t") : held_.npos;
     if (space == held_.npos) {
       return InvalidArgument("the line is longer than {} bytes",
-                             FormatCount(wire::kMaxItemBytes));
+                             FormatCount(options_.max_line_bytes));
     }
     SKETCHD_RETURN_IF_ERROR(consume_(std::string_view(held_).substr(0, space)));
     held_.erase(0, space + 1);
@@ -160,6 +161,16 @@ bool IsStdin(const TextOptions& options) {
 }
 
 }  // namespace
+
+std::string_view Trim(std::string_view text) {
+  absl::string_view rest(text.data(), text.size());
+  do {
+    rest = absl::StripAsciiWhitespace(rest);
+  } while (absl::ConsumePrefix(&rest, "\ufeff") ||
+           absl::ConsumePrefix(&rest, "\u00a0") ||
+           absl::ConsumeSuffix(&rest, "\u00a0"));
+  return {rest.data(), rest.size()};
+}
 
 std::string NameOf(const TextOptions& options) {
   return IsStdin(options) ? "standard input" : Printable(options.path);

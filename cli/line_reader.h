@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/base/text.h"
+#include "proto/wire/limits.h"
 
 namespace sketchd::cli {
 
@@ -14,13 +15,18 @@ struct TextOptions {
   bool raw = false;      // No decoding, and only \n ends a line.
   // Cut a line that is longer than an item may be at a space, not refuse it.
   bool wrap = false;
+  size_t max_line_bytes = wire::kMaxItemBytes;
 };
+
+// Drops white space, no-break spaces, and the byte order marks that joining
+// files leaves inside.
+std::string_view Trim(std::string_view text);
 
 // The file, as a message names it.
 std::string NameOf(const TextOptions& options);
 
-// Reads a file, plain or gzip, in constant memory, and passes on each line as
-// UTF-8 without its \n, \r\n or \r. Any error, the consumer's too,
+// Reads a file, plain or compressed, in constant memory, and passes on each
+// line as UTF-8 without its \n, \r\n or \r. Any error, the consumer's too,
 // gains the file's name and the line's number.
 absl::Status ReadLines(const TextOptions& options, const Consumer& consume);
 

@@ -52,6 +52,8 @@ struct Commands {
 
 // create_syntax.cc: `create` and `expire`.
 void DeclareCreation(const Commands& commands);
+// blocklist_syntax.cc
+void DeclareBlocklists(const Commands& commands);
 
 }  // namespace sketchd::cli
 

@@ -1,8 +1,11 @@
 sketchd_library(client
   SOURCES
+    blocklist.cc
+    blocklist_mirror.cc
     client.cc
     connection.cc
     event_loop.cc
+    feed.cc
     handle.cc
     lsh_index.cc
     multiplexer.cc

@@ -57,6 +57,12 @@ absl::StatusOr<v1::CreateResponse> Client::Create(
   return Call<v1::CreateResponse>(std::move(request));
 }
 
+absl::StatusOr<Blocklist> Client::BlocklistNamed(
+    const std::string& name) const {
+  SKETCHD_RETURN_IF_ERROR(wire::CheckName(name));
+  return Blocklist(*connection_, name, timeout_);
+}
+
 absl::StatusOr<v1::SketchInfo> Client::Get(const std::string& name) const {
   SKETCHD_ASSIGN_OR_RETURN(auto request, RequestFor<v1::GetRequest>(name));
   SKETCHD_ASSIGN_OR_RETURN(const auto response,

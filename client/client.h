@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/blocklist_mirror.h"
 #include "client/connection.h"
 #include "client/lsh_index.h"
 #include "client/sketches.h"
@@ -77,6 +78,9 @@ class Client {
     SKETCHD_RETURN_IF_ERROR(CheckNames(selection));
     return Sketch(*connection_, std::move(selection), timeout_);
   }
+
+  // Makes no call, since a load can create the list.
+  absl::StatusOr<Blocklist> BlocklistNamed(const std::string& name) const;
 
   absl::StatusOr<v1::SketchInfo> Get(const std::string& name) const;
   // Every page.

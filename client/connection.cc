@@ -17,6 +17,7 @@
 #include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
 #include "sketchd/v1/admin_service.pb.h"
+#include "sketchd/v1/blocklist_service.grpc.pb.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
 
 namespace sketchd::client {
@@ -39,6 +40,7 @@ const std::string& MethodFor(const Message& request) {
     paths[nullptr] = "";
     for (const auto* service :
          {v1::AddRequest::descriptor()->file()->service(0),
+          v1::CheckRequest::descriptor()->file()->service(0),
           v1::SnapshotRequest::descriptor()->file()->service(0)}) {
       for (int i = 0; i < service->method_count(); ++i) {
         const auto& method = *service->method(i);
@@ -98,6 +100,20 @@ absl::Status RetryBlocking(Retries retries, auto&& attempt) {
   }
 }
 
+// The chunks of a stream, end to end.
+template <class Part>
+absl::StatusOr<std::string> Download(Timeout timeout, auto open) {
+  std::string bytes;
+  SKETCHD_RETURN_IF_ERROR(
+      RetryBlocking({timeout, false}, [&](grpc::ClientContext& context) {
+        bytes.clear();
+        const auto stream = open(&context);
+        for (Part part; stream->Read(&part);) bytes += part.chunk();
+        return stream->Finish();
+      }));
+  return bytes;
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
   grpc::ChannelArguments arguments;
   // Proxy variables would apply to loopback too.
@@ -118,7 +134,8 @@ class GrpcConnection final : public Connection {
       : address_(address),
         channel_(OpenChannel(address)),
         unary_(channel_),
-        streams_(channel_),
+        sketches_(channel_),
+        lists_(channel_),
         multiplexer_(channel_, loop_) {}
 
   ~GrpcConnection() override {
@@ -172,40 +189,45 @@ class GrpcConnection final : public Connection {
                                      Timeout timeout) override {
     v1::ExportRequest request;
     request.set_name(name);
-    std::string exported;
-    SKETCHD_RETURN_IF_ERROR(
-        RetryBlocking({timeout, false}, [&](grpc::ClientContext& context) {
-          exported.clear();
-          const auto stream = streams_.Export(&context, request);
-          for (v1::ExportResponse part; stream->Read(&part);) {
-            exported += part.chunk();
-          }
-          return stream->Finish();
-        }));
-    return exported;
+    return Download<v1::ExportResponse>(
+        timeout, [&](grpc::ClientContext* context) {
+          return sketches_.Export(context, request);
+        });
+  }
+
+  absl::StatusOr<std::string> Pull(const v1::PullRequest& request,
+                                   Timeout timeout) override {
+    return Download<v1::PullResponse>(timeout,
+                                      [&](grpc::ClientContext* context) {
+                                        return lists_.Pull(context, request);
+                                      });
   }
 
   absl::StatusOr<v1::ImportResponse> Import(v1::ImportCommit commit,
                                             std::string_view exported,
                                             Timeout timeout) override {
-    const uint64_t ticket = call_ids_.Stamp(commit);
-    v1::ImportResponse response;
-    const absl::Status status =
-        RetryBlocking({timeout, true}, [&](grpc::ClientContext& context) {
-          const auto stream = streams_.Import(&context, &response);
-          v1::ImportRequest part;
-          std::string_view rest = exported;
-          do {
-            part.set_chunk(std::string(rest.substr(0, wire::kChunkBytes)));
-            rest.remove_prefix(part.chunk().size());
-            if (rest.empty()) *part.mutable_commit() = commit;
-          } while (stream->Write(part) && !rest.empty());
-          stream->WritesDone();
-          return stream->Finish();
-        });
-    call_ids_.Retire(ticket);
-    SKETCHD_RETURN_IF_ERROR(status);
-    return response;
+    return Upload(sketches_, &v1::SketchService::Stub::Import,
+                  std::move(commit), timeout, [&](auto& stream) {
+                    v1::ImportRequest part;
+                    for (size_t sent = 0; sent < exported.size();
+                         sent += wire::kChunkBytes) {
+                      part.set_chunk(std::string(
+                          exported.substr(sent, wire::kChunkBytes)));
+                      if (!stream.Write(part)) return false;
+                    }
+                    return true;
+                  });
+  }
+
+  absl::StatusOr<v1::LoadResponse> Load(v1::LoadCommit commit,
+                                        std::span<const v1::LoadRequest> parts,
+                                        Timeout timeout) override {
+    return Upload(lists_, &v1::BlocklistService::Stub::Load, std::move(commit),
+                  timeout, [&](auto& stream) {
+                    return std::ranges::all_of(parts, [&](const auto& part) {
+                      return stream.Write(part);
+                    });
+                  });
   }
 
   absl::Status CheckReachable(Timeout timeout) override {
@@ -230,6 +252,30 @@ class GrpcConnection final : public Connection {
     Attempt attempt;
     Callback<absl::Status> done;
   };
+
+  // Sends the commit if `write_parts(stream)` succeeds.
+  template <class Stub, class Request, class Response>
+  absl::StatusOr<Response> Upload(Stub& stub,
+                                  std::unique_ptr<grpc::ClientWriter<Request>> (
+                                      Stub::*open)(grpc::ClientContext*,
+                                                   Response*),
+                                  auto commit, Timeout timeout,
+                                  auto write_parts) {
+    const uint64_t ticket = call_ids_.Stamp(commit);
+    Request last;
+    *last.mutable_commit() = std::move(commit);
+    Response response;
+    const absl::Status status =
+        RetryBlocking({timeout, true}, [&](grpc::ClientContext& context) {
+          const auto stream = (stub.*open)(&context, &response);
+          if (write_parts(*stream)) stream->Write(last);
+          stream->WritesDone();
+          return stream->Finish();
+        });
+    call_ids_.Retire(ticket);
+    SKETCHD_RETURN_IF_ERROR(status);
+    return response;
+  }
 
   void Start(RequestIds& ids, uint64_t ticket, Timeout timeout, Attempt attempt,
              Callback<absl::Status> done) {
@@ -276,7 +322,8 @@ class GrpcConnection final : public Connection {
   const std::string address_;
   const std::shared_ptr<grpc::Channel> channel_;
   grpc::GenericStub unary_;
-  v1::SketchService::Stub streams_;
+  v1::SketchService::Stub sketches_;
+  v1::BlocklistService::Stub lists_;
   // Apart, or a long import would keep a stream of adds from being confirmed
   // until the server dropped replies, and then be refused as too old itself.
   RequestIds call_ids_;

@@ -3,11 +3,13 @@
 
 #include <chrono>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "client/callback.h"
 #include "core/base/status.h"
+#include "sketchd/v1/blocklist_service.pb.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd::client {
@@ -50,6 +52,12 @@ class Connection {
   virtual absl::StatusOr<v1::ImportResponse> Import(v1::ImportCommit commit,
                                                     std::string_view exported,
                                                     Timeout timeout) = 0;
+
+  virtual absl::StatusOr<std::string> Pull(const v1::PullRequest& request,
+                                           Timeout timeout) = 0;
+  virtual absl::StatusOr<v1::LoadResponse> Load(
+      v1::LoadCommit commit, std::span<const v1::LoadRequest> parts,
+      Timeout timeout) = 0;
 
   // Tries once to connect, without retries.
   virtual absl::Status CheckReachable(Timeout timeout) = 0;

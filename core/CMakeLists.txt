@@ -2,10 +2,22 @@ sketchd_library(core
   SOURCES
     base/checksum.cc
     base/codec.cc
+    base/envelope.cc
     base/large_array.cc
     base/portable_math.cc
     base/text.cc
     base/words.cc
+    blocklist/blocklist.cc
+    blocklist/changes.cc
+    blocklist/compact_filter.cc
+    blocklist/feed_builder.cc
+    blocklist/filter_history.cc
+    blocklist/host.cc
+    blocklist/prefix_set.cc
+    blocklist/protected_hosts.cc
+    blocklist/rule.cc
+    blocklist/rule_set.cc
+    blocklist/url.cc
     sketch/any_sketch.cc
     sketch/bloom_filter.cc
     sketch/bloom_probe.cc
@@ -27,5 +39,9 @@ sketchd_library(core
     sketch/top_k.cc
     sketch/window_spec.cc
   PUBLIC absl::btree absl::flat_hash_map absl::status absl::statusor Boost::headers fmt::fmt
-  PRIVATE absl::strings absl::time hwy::hwy ICU::uc PkgConfig::xxhash)
+  PRIVATE absl::strings absl::time hwy::hwy ICU::uc PkgConfig::psl PkgConfig::xxhash)
 target_compile_options(sketchd_core PRIVATE $<$<CONFIG:Release>:-O3>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # Or counting bits is a call. Every x86-64 CPU since 2008 has the instruction.
+  target_compile_options(sketchd_core PRIVATE -mpopcnt)
+endif()

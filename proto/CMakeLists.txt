@@ -1,4 +1,7 @@
-set(services sketchd/v1/admin_service.proto sketchd/v1/sketch_service.proto)
+set(services
+  sketchd/v1/admin_service.proto
+  sketchd/v1/blocklist_service.proto
+  sketchd/v1/sketch_service.proto)
 
 # The messages and the gRPC stubs are apart so that most code needs no gRPC.
 add_library(sketchd_messages STATIC)

@@ -20,7 +20,9 @@ endfunction()
 sketchd_tests(core_tests
   SOURCES
     core/base_test.cc
+    core/blocklist_test.cc
     core/bloom_filter_test.cc
+    core/compact_filter_test.cc
     core/count_min_test.cc
     core/cuckoo_filter_test.cc
     core/hyperloglog_test.cc
@@ -29,8 +31,9 @@ sketchd_tests(core_tests
     core/min_hash_test.cc
     core/t_digest_test.cc
     core/top_k_test.cc
+    core/url_test.cc
     core/window_test.cc
-  LIBRARIES hwy::hwy)
+  LIBRARIES Boost::json hwy::hwy)
 # These also spend time on statistics.
 target_compile_options(core_tests PRIVATE -O1)
 
@@ -49,8 +52,10 @@ sketchd_tests(cli_tests
 sketchd_tests(e2e_tests
   SOURCES
     e2e/api_test.cc
+    e2e/blocklist_test.cc
     e2e/client_test.cc
     e2e/family_test.cc
+    e2e/feeds_test.cc
     e2e/grpc_test.cc
     e2e/programs_test.cc
-  LIBRARIES sketchd::client sketchd_stubs)
+  LIBRARIES LibArchive::LibArchive sketchd::client sketchd_stubs)

@@ -1,31 +1,11 @@
 #include "core/sketch/any_sketch.h"
 
-#include "core/base/checksum.h"
+#include "core/base/envelope.h"
 
 namespace sketchd {
 namespace {
 
-constexpr std::string_view kMagic = "sketchdX";
-constexpr uint32_t kFormatVersion = 1;
-
-absl::StatusOr<AnySketch> ReadExport(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic)) {
-    return DataLoss("they do not start with {:?}", kMagic);
-  }
-  const std::string_view checked =
-      bytes.substr(0, bytes.size() - sizeof(uint64_t));
-  if (checked.size() < kMagic.size() ||
-      Encode(Checksum(checked)) != bytes.substr(checked.size())) {
-    return DataLoss("the checksum is wrong, so they are cut short or altered");
-  }
-  Reader reader(checked.substr(kMagic.size()));
-  if (const auto version = reader.Get<uint32_t>(); version != kFormatVersion) {
-    return DataLoss("their format {} needs a newer sketchd", version);
-  }
-  SKETCHD_ASSIGN_OR_RETURN(AnySketch sketch, AnySketch::Load(reader));
-  SKETCHD_RETURN_IF_ERROR(reader.Finish());
-  return sketch;
-}
+constexpr Envelope kEnvelope{"sketchdX", 1};
 
 template <class T>
 concept Windowed = requires { typename T::Kind; };
@@ -162,22 +142,16 @@ absl::StatusOr<AnySketch> AnySketch::Load(Reader& reader) {
 }
 
 std::string AnySketch::Export() const {
-  constexpr size_t kRoomForHeaders = 1024;
-  Writer writer;
-  writer.Reserve(bytes() + kRoomForHeaders);
-  writer.PutBytes(kMagic.data(), kMagic.size());
-  writer.Put(kFormatVersion);
-  Save(writer);
-  std::string exported = std::move(writer).Finish();
-  exported += Encode(Checksum(exported));
-  return exported;
+  return kEnvelope.Seal(bytes(), [&](Writer& writer) { Save(writer); });
 }
 
 absl::StatusOr<AnySketch> AnySketch::Import(std::string_view bytes) {
-  absl::StatusOr<AnySketch> sketch = ReadExport(bytes);
-  if (sketch.ok()) return sketch;
+  absl::StatusOr<AnySketch> sketch;
+  const absl::Status status =
+      kEnvelope.Open(bytes, [&](Reader& reader) { sketch = Load(reader); });
+  if (status.ok()) return sketch;
   return InvalidArgument("the bytes are not an exported sketch: {}",
-                         MessageOf(sketch.status()));
+                         MessageOf(status));
 }
 
 }  // namespace sketchd

@@ -79,6 +79,11 @@ concept Removable = Stored<S> && requires(S& sketch, Items items) {
   { sketch.Remove(items) } -> std::same_as<absl::StatusOr<Flags>>;
 };
 
+// A kind whose copies share their memory, so that a slow change can be made on
+// a copy while the original answers.
+template <class S>
+concept CopyOnWrite = Stored<S> && S::kCopiesShareMemory;
+
 // A kind that also answers how one union relates to another.
 template <class S>
 concept Comparable = Mergeable<S> && requires(Union<S> sketches) {

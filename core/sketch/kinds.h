@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "core/blocklist/blocklist.h"
 #include "core/sketch/bloom_filter.h"
 #include "core/sketch/concepts.h"
 #include "core/sketch/count_min.h"
@@ -20,8 +21,9 @@
 namespace sketchd {
 
 // A kind's place in this list is its number on disk: only ever append.
-using Kinds = boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog, TopK,
-                                   TDigest, CuckooFilter, MinHash, LshIndex>;
+using Kinds =
+    boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog, TopK, TDigest,
+                         CuckooFilter, MinHash, LshIndex, Blocklist>;
 
 template <class S>
 using IsMergeable = std::bool_constant<Mergeable<S>>;

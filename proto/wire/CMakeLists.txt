@@ -1,5 +1,6 @@
 sketchd_library(wire
   SOURCES
+    blocklist.cc
     count_min.cc
     filters.cc
     hyperloglog.cc

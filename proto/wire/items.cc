@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "core/base/text.h"
-#include "proto/wire/limits.h"
 
 namespace sketchd::wire {
 namespace {
@@ -39,17 +38,18 @@ absl::Status CheckFormAndCount(const v1::Items& message) {
   return CheckCount(CountOf(message));
 }
 
-absl::StatusOr<Views> ReadViews(const v1::Items& message) {
+absl::StatusOr<Views> ReadViews(const v1::Items& message,
+                                size_t max_item_bytes) {
   const auto& list =
       message.texts().empty() ? message.values() : message.texts();
   SKETCHD_ASSIGN_OR_RETURN(Views items, list.empty()
                                             ? Unpack(message)
                                             : Views(list.begin(), list.end()));
   for (const std::string_view item : items) {
-    if (item.size() > kMaxItemBytes) {
+    if (item.size() > max_item_bytes) {
       return InvalidArgument("an item has {} bytes and the limit is {}",
                              FormatCount(item.size()),
-                             FormatCount(kMaxItemBytes));
+                             FormatCount(max_item_bytes));
     }
   }
   return items;
@@ -92,9 +92,10 @@ absl::Status CheckCount(size_t count) {
                          FormatCount(count), FormatCount(kMaxItems));
 }
 
-absl::StatusOr<Views> ReadItems(const v1::Items& message) {
+absl::StatusOr<Views> ReadItems(const v1::Items& message,
+                                size_t max_item_bytes) {
   SKETCHD_RETURN_IF_ERROR(CheckFormAndCount(message));
-  if (!message.has_hashed()) return ReadViews(message);
+  if (!message.has_hashed()) return ReadViews(message, max_item_bytes);
   return InvalidArgument(
       "this kind of sketch needs the items, not their hashes");
 }
@@ -110,7 +111,8 @@ void WritePacked(Items items, v1::Items& message) {
 absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case) {
   SKETCHD_RETURN_IF_ERROR(CheckFormAndCount(message));
   if (!message.has_hashed()) {
-    SKETCHD_ASSIGN_OR_RETURN(const Views items, ReadViews(message));
+    SKETCHD_ASSIGN_OR_RETURN(const Views items,
+                             ReadViews(message, kMaxItemBytes));
     return HashItems(items, ignore_case);
   }
   const v1::HashedItems& hashed = message.hashed();

@@ -7,6 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/sketch/hash.h"
+#include "proto/wire/limits.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd::wire {
@@ -32,7 +33,7 @@ absl::Status CheckCount(size_t count);
 // Both take whichever form the message has, and check it against the limits.
 // The views point into the message.
 absl::StatusOr<std::vector<std::string_view>> ReadItems(
-    const v1::Items& message);
+    const v1::Items& message, size_t max_item_bytes = kMaxItemBytes);
 absl::StatusOr<Hashes> ReadHashes(const v1::Items& message, bool ignore_case);
 
 // Whether the query has hashes of case-folded items.

@@ -2,6 +2,8 @@ sketchd_library(api
   SOURCES
     allowance.cc
     batch_runner.cc
+    blocklist_reads.cc
+    blocklist_writes.cc
     creation.cc
     edits.cc
     merges.cc

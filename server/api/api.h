@@ -5,9 +5,11 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
+#include "core/blocklist/feed_builder.h"
 #include "server/api/allowance.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/admin_service.pb.h"
+#include "sketchd/v1/blocklist_service.pb.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd {
@@ -15,12 +17,17 @@ namespace sketchd {
 // Called once, on any thread, perhaps before the call returns. Must not block.
 using Done = absl::AnyInvocable<void(absl::Status)>;
 
-// An exported sketch on its way in or out, counted against the budget.
+// Bytes on their way in or out, counted against the budget.
 struct Transfer {
-  absl::Status Append(std::string_view chunk);
-
   Reservation memory;
   std::string bytes;
+};
+
+// The same for a feed on its way in.
+struct FeedUpload {
+  Reservation memory;
+  blocklist::FeedBuilder builder;
+  uint64_t entries = 0;
 };
 
 // What the server does, whatever transport a request came by: it checks the
@@ -56,11 +63,29 @@ class Api {
   // batch_runner.cc
   void Call(const v1::BatchRequest&, v1::BatchResponse&, Done done);
 
+  // A streamed call keeps a Transfer or a FeedUpload. An upload gives each
+  // message to Receive, one at a time, and then its commit to Commit.
+  Reservation NewReservation() { return Reservation(allowances_.budget()); }
+
   // transfers.cc
-  Transfer NewTransfer() { return {Reservation(allowances_.budget())}; }
-  void Export(const v1::ExportRequest&, Transfer& download, Done done);
-  void Import(const v1::ImportCommit&, Transfer upload, v1::ImportResponse&,
+  void Download(const v1::ExportRequest&, Transfer& download, Done done);
+  void Receive(const v1::ImportRequest&, Transfer& upload, Done done);
+  void Commit(const v1::ImportCommit&, Transfer upload, v1::ImportResponse&,
               Done done);
+
+  // blocklist_reads.cc
+  void Call(const v1::CheckRequest&, v1::CheckResponse&, Done done);
+  void Call(const v1::ListSourcesRequest&, v1::ListSourcesResponse&, Done done);
+  void Call(const v1::ListRulesRequest&, v1::ListRulesResponse&, Done done);
+  void Download(const v1::PullRequest&, Transfer& download, Done done);
+
+  // blocklist_writes.cc
+  void Receive(const v1::LoadRequest&, FeedUpload& upload, Done done);
+  void Commit(const v1::LoadCommit&, FeedUpload upload, v1::LoadResponse&,
+              Done done);
+  void Call(const v1::RollBackRequest&, v1::RollBackResponse&, Done done);
+  void Call(const v1::DropSourceRequest&, v1::DropSourceResponse&, Done done);
+  void Call(const v1::EditRulesRequest&, v1::EditRulesResponse&, Done done);
 
  private:
   friend class BatchRunner;

@@ -83,6 +83,10 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
           SKETCHD_ASSIGN_OR_RETURN(auto input,
                                    wire::Kind<S>::ReadRemoval(spec, request));
           return ForKind<AnyInput, S>(std::move(input));
+        } else if constexpr (!Mergeable<S>) {
+          return FailedPrecondition(
+              "{:?} is of kind {}, which has calls of its own to change it",
+              request.name(), S::kName);
         } else {
           return FailedPrecondition(
               "{:?} is of kind {}, which mixes its items together, so taking "

@@ -41,6 +41,18 @@ absl::StatusOr<ObjectPtr> Lookup(const Partition& partition,
   return NoSuchSketch(name);
 }
 
+absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
+                                          std::string_view name) {
+  const absl::StatusOr<ObjectPtr> object = Lookup(partition, name);
+  if (absl::IsNotFound(object.status()))
+    return NotFound("there is no blocklist named {:?}", name);
+  if (!object.ok() ||
+      std::holds_alternative<BlocklistSpec>((*object)->spec().kind))
+    return object;
+  return FailedPrecondition("{:?} is of kind {}, not a blocklist", name,
+                            KindName((*object)->spec()));
+}
+
 absl::StatusOr<std::vector<NamedObject>> Select(
     Partition& partition,
     const google::protobuf::RepeatedPtrField<std::string>& names,

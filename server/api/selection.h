@@ -17,6 +17,10 @@ namespace sketchd {
 absl::StatusOr<ObjectPtr> Lookup(const Partition& partition,
                                  std::string_view name);
 
+// The same, and FAILED_PRECONDITION if it is not a blocklist.
+absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
+                                          std::string_view name);
+
 // The sketches named, then those with `prefix` if it is not empty, each once.
 // They are checked to have one shape, and count as used.
 absl::StatusOr<std::vector<NamedObject>> Select(

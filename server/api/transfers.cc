@@ -45,14 +45,15 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
 
 }  // namespace
 
-absl::Status Transfer::Append(std::string_view chunk) {
-  SKETCHD_RETURN_IF_ERROR(memory.Grow(chunk.size()));
-  bytes += chunk;
-  return absl::OkStatus();
+void Api::Receive(const v1::ImportRequest& request, Transfer& upload,
+                  Done done) {
+  const absl::Status status = upload.memory.Grow(request.chunk().size());
+  if (status.ok()) upload.bytes += request.chunk();
+  done(status);
 }
 
-void Api::Export(const v1::ExportRequest& request, Transfer& download,
-                 Done done) {
+void Api::Download(const v1::ExportRequest& request, Transfer& download,
+                   Done done) {
   // A copy, so that a slow reader does not hold up writes.
   const auto copy = [&] {
     SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
@@ -67,7 +68,7 @@ void Api::Export(const v1::ExportRequest& request, Transfer& download,
   RunOnWorker(copy, std::move(done));
 }
 
-void Api::Import(const v1::ImportCommit& commit, Transfer upload,
+void Api::Commit(const v1::ImportCommit& commit, Transfer upload,
                  v1::ImportResponse& response, Done done) {
   workers_.Post(
       [&, upload = std::move(upload), done = std::move(done)]() mutable {

@@ -11,6 +11,7 @@
 #include "proto/wire/limits.h"
 #include "server/rpc/streams.h"
 #include "sketchd/v1/admin_service.grpc.pb.h"
+#include "sketchd/v1/blocklist_service.grpc.pb.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
 
 namespace sketchd {
@@ -59,6 +60,7 @@ template <class Base, template <class> class First,
 struct Wrapped<Base, First, Rest...> : Wrapped<First<Base>, Rest...> {};
 
 using Sketches = v1::SketchService;
+using Lists = v1::BlocklistService;
 using Admin = v1::AdminService;
 
 class SketchService final
@@ -107,6 +109,38 @@ class SketchService final
   Api& api_;
 };
 
+class BlocklistService final
+    : public Wrapped<Lists::Service, Lists::WithRawCallbackMethod_Check,
+                     Lists::WithRawCallbackMethod_Load,
+                     Lists::WithRawCallbackMethod_RollBack,
+                     Lists::WithRawCallbackMethod_DropSource,
+                     Lists::WithRawCallbackMethod_EditRules,
+                     Lists::WithRawCallbackMethod_ListSources,
+                     Lists::WithRawCallbackMethod_ListRules,
+                     Lists::WithRawCallbackMethod_Pull>::Type {
+ public:
+  explicit BlocklistService(Api& api) : api_(api) {}
+
+  SKETCHD_UNARY(Check)
+  SKETCHD_UNARY(RollBack)
+  SKETCHD_UNARY(DropSource)
+  SKETCHD_UNARY(EditRules)
+  SKETCHD_UNARY(ListSources)
+  SKETCHD_UNARY(ListRules)
+
+  UpStream* Load(CallbackServerContext* /*context*/,
+                 ByteBuffer* response) override {
+    return ServeLoad(api_, *response);
+  }
+  DownStream* Pull(CallbackServerContext* /*context*/,
+                   const ByteBuffer* request) override {
+    return ServePull(api_, *request);
+  }
+
+ private:
+  Api& api_;
+};
+
 class AdminService final
     : public Wrapped<Admin::Service, Admin::WithRawCallbackMethod_Snapshot,
                      Admin::WithRawCallbackMethod_GetStatus>::Type {
@@ -123,7 +157,7 @@ class AdminService final
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(Api& api, const std::string& address)
-      : sketches_(api), admin_(api) {
+      : sketches_(api), lists_(api), admin_(api) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -136,11 +170,14 @@ class GrpcServer final : public RpcServer {
         wire::kKeepaliveMillis / 2);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
-    builder.RegisterService(&sketches_).RegisterService(&admin_);
+    builder.RegisterService(&sketches_)
+        .RegisterService(&lists_)
+        .RegisterService(&admin_);
     server_ = builder.BuildAndStart();
     if (!server_) return;
     for (const char* service :
-         {Sketches::service_full_name(), Admin::service_full_name()}) {
+         {Sketches::service_full_name(), Lists::service_full_name(),
+          Admin::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(service, true);
     }
   }
@@ -158,6 +195,7 @@ class GrpcServer final : public RpcServer {
 
  private:
   SketchService sketches_;
+  BlocklistService lists_;
   AdminService admin_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;

@@ -133,15 +133,16 @@ class BatchStream final : public BidiStream {
   std::optional<absl::Status> end_;  // Set once nothing more will be read.
 };
 
-class Export final : public DownStream {
+template <class Request, class Response>
+class Download final : public DownStream {
  public:
-  Export(Api& api, const grpc::ByteBuffer& request)
-      : download_(api.NewTransfer()) {
+  Download(Api& api, const grpc::ByteBuffer& request)
+      : download_{api.NewReservation()} {
     if (const absl::Status parsed = Parse(request, request_); !parsed.ok()) {
       Finish(ToGrpc(parsed));
       return;
     }
-    api.Export(request_, download_, [this](const absl::Status& status) {
+    api.Download(request_, download_, [this](const absl::Status& status) {
       status.ok() ? SendChunk() : Finish(ToGrpc(status));
     });
   }
@@ -154,50 +155,55 @@ class Export final : public DownStream {
  private:
   void SendChunk() {
     if (sent_ == download_.bytes.size()) return Finish(grpc::Status::OK);
-    v1::ExportResponse response;
+    Response response;
     response.set_chunk(download_.bytes.substr(sent_, wire::kChunkBytes));
     sent_ += response.chunk().size();
     outgoing_ = Serialize(response);
     StartWrite(&outgoing_);
   }
 
-  v1::ExportRequest request_;
+  Request request_;
   Transfer download_;
   size_t sent_ = 0;
   grpc::ByteBuffer outgoing_;
 };
 
-class Import final : public UpStream {
+template <class Request, class Response, class State>
+class Upload final : public UpStream {
  public:
-  Import(Api& api, grpc::ByteBuffer& outgoing)
-      : api_(api), upload_(api.NewTransfer()), outgoing_(outgoing) {
+  Upload(Api& api, grpc::ByteBuffer& outgoing)
+      : api_(api), upload_{api.NewReservation()}, outgoing_(outgoing) {
     StartRead(&incoming_);
   }
 
   void OnReadDone(bool ok) override {
-    absl::Status status =
+    const absl::Status status =
         ok ? Parse(incoming_, request_)
            : InvalidArgument("the upload ended without a commit");
-    if (status.ok()) status = upload_.Append(request_.chunk());
     if (!status.ok()) return Finish(ToGrpc(status));
-    if (!request_.has_commit()) return StartRead(&incoming_);
-
-    api_.Import(request_.commit(), std::move(upload_), response_,
-                [this](const absl::Status& imported) {
-                  outgoing_ = Serialize(response_);
-                  Finish(ToGrpc(imported));
-                });
+    api_.Receive(request_, upload_, [this](const absl::Status& received) {
+      if (!received.ok()) return Finish(ToGrpc(received));
+      request_.has_commit() ? Commit() : StartRead(&incoming_);
+    });
   }
 
   void OnDone() override { delete this; }
 
  private:
+  void Commit() {
+    api_.Commit(request_.commit(), std::move(upload_), response_,
+                [this](const absl::Status& status) {
+                  outgoing_ = Serialize(response_);
+                  Finish(ToGrpc(status));
+                });
+  }
+
   Api& api_;
-  Transfer upload_;
+  State upload_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer& outgoing_;
-  v1::ImportRequest request_;
-  v1::ImportResponse response_;
+  Request request_;
+  Response response_;
 };
 
 }  // namespace
@@ -205,11 +211,21 @@ class Import final : public UpStream {
 BidiStream* ServeBatchStream(Api& api) { return new BatchStream(api); }
 
 DownStream* ServeExport(Api& api, const grpc::ByteBuffer& request) {
-  return new Export(api, request);
+  return new Download<v1::ExportRequest, v1::ExportResponse>(api, request);
+}
+
+DownStream* ServePull(Api& api, const grpc::ByteBuffer& request) {
+  return new Download<v1::PullRequest, v1::PullResponse>(api, request);
 }
 
 UpStream* ServeImport(Api& api, grpc::ByteBuffer& response) {
-  return new Import(api, response);
+  return new Upload<v1::ImportRequest, v1::ImportResponse, Transfer>(api,
+                                                                     response);
+}
+
+UpStream* ServeLoad(Api& api, grpc::ByteBuffer& response) {
+  return new Upload<v1::LoadRequest, v1::LoadResponse, FeedUpload>(api,
+                                                                   response);
 }
 
 }  // namespace sketchd

@@ -16,7 +16,9 @@ using UpStream = grpc::ServerReadReactor<grpc::ByteBuffer>;
 
 BidiStream* ServeBatchStream(Api& api);
 DownStream* ServeExport(Api& api, const grpc::ByteBuffer& request);
+DownStream* ServePull(Api& api, const grpc::ByteBuffer& request);
 UpStream* ServeImport(Api& api, grpc::ByteBuffer& response);
+UpStream* ServeLoad(Api& api, grpc::ByteBuffer& response);
 
 }  // namespace sketchd
 

@@ -57,9 +57,17 @@ class Execution {
     // It may have to make a slice, and free another.
     is_slow_ = object_ && spec.window &&
                !object_->IsInNewestSlice(edit.event.value_or(state_.now));
+    std::visit(
+        [&](auto& input) {
+          if constexpr (requires { input.stamp; }) input.stamp = NextStamp();
+        },
+        edit.input);
+    on_copy_ = VisitKind(spec.kind,
+                         []<class S>(const auto&) { return CopyOnWrite<S>; });
     const ExpiryRule expiry = edit.create.value_or(ExpiryRule());
     Change(spec, expiry,
-           [edit = std::move(edit), now = state_.now](Slot& sketch) {
+           [edit = std::move(edit), keep = bytes_,
+            now = state_.now](Slot& sketch) {
              CreateIfNew(sketch, edit.spec);
              return sketch->Apply(edit.input, now, edit.event);
            });
@@ -146,6 +154,11 @@ class Execution {
     return object && object->expiry().at > state_.now ? object : nullptr;
   }
 
+  uint64_t NextStamp() {
+    const std::chrono::microseconds now = state_.now.time_since_epoch();
+    return state_.stamp = std::max<uint64_t>(state_.stamp + 1, now.count());
+  }
+
   void PutOffExpiry() {
     const Expiry later = object_->expiry().AfterUse(state_.now);
     if (later != object_->expiry()) state_.directory.SetExpiry(name_, later);
@@ -183,8 +196,9 @@ class Execution {
     }
     const uint64_t new_bytes =
         created ? BytesAt(spec, 0) : object_->growth().bytes();
-    const bool quick = state_.recovering ||
-                       (!is_slow_ && bytes_->size() + new_bytes <= kQuickBytes);
+    const bool quick =
+        state_.recovering ||
+        (!is_slow_ && !on_copy_ && bytes_->size() + new_bytes <= kQuickBytes);
     object_->Apply(
         {position_, quick,
          [work = std::move(work), created, now = state_.now,
@@ -195,7 +209,7 @@ class Execution {
                    Result{created, sketch->spec(), sketch->stats(now), expiry,
                           *std::move(receipt)}};
          },
-         std::move(done_)});
+         std::move(done_), on_copy_});
   }
 
   State& state_;
@@ -206,6 +220,7 @@ class Execution {
   ObjectPtr object_;
   bool is_use_ = true;
   bool is_slow_ = false;
+  bool on_copy_ = false;
 };
 
 }  // namespace

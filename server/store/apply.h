@@ -16,6 +16,9 @@ struct State {
   Directory directory;
   RequestTable requests;
   Instant now;  // The latest time of any command.
+  // The last given to an input that asks for one: the time in microseconds, but
+  // never the same twice.
+  uint64_t stamp = 0;
   // While set, every change is finished before Apply returns, so replay cannot
   // run ahead of the sketches.
   bool recovering = true;

@@ -14,7 +14,12 @@ uint64_t Fingerprint(const Command& command) {
     contents = Checksum(import->exported.substr(import->exported.size() - 8));
   } else if (!std::holds_alternative<action::Merge>(action)) {
     // Not for a merge, whose sources may change between two tries.
-    contents = Checksum(Encode(action));
+    const auto add = [&](std::string_view piece) {
+      contents = Checksum(piece, contents);
+    };
+    Writer writer(64 << 10, add);
+    writer.Put(action);
+    add(std::move(writer).Finish());
   }
   return Checksum(command.name, contents + action.index()) | 1;
 }

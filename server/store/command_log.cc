@@ -9,9 +9,11 @@ namespace sketchd {
 namespace {
 
 constexpr size_t kPieceBytes = Log::kMaxRecordBytes - 1024;
-// Of a merge or an import. The rest follows piece by piece, which lets other
-// writes pass. An edit goes at once, so that edits keep their order.
+// Of a large command. The rest follows piece by piece, which lets other writes
+// pass. Anything that came in one message goes at once, so adds keep their
+// order.
 constexpr size_t kPiecesInFlight = 8;
+constexpr size_t kMaxPiecesAtOnce = 64;
 
 absl::Status WritesRefused(const absl::Status& cause) {
   return FailedPrecondition(
@@ -27,9 +29,10 @@ CommandLog::CommandLog(Log& log)
 
 void CommandLog::Submit(const Command& command, OnOutcome done) {
   Outgoing outgoing{Encode(command), 0, std::move(done)};
-  const size_t pieces = std::holds_alternative<action::Edit>(command.action)
-                            ? outgoing.bytes.size() / kPieceBytes + 1
-                            : kPiecesInFlight;
+  size_t pieces = outgoing.bytes.size() / kPieceBytes + 1;
+  if (pieces > kMaxPiecesAtOnce ||
+      !std::holds_alternative<action::Edit>(command.action))
+    pieces = kPiecesInFlight;
   std::unique_lock lock(mutex_);
   const uint64_t serial = ++last_serial_;
   absl::Status status = failure_;

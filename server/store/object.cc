@@ -91,6 +91,16 @@ void Object::RunQueue() {
 }
 
 void Object::MakeSlowly(Change& change) {
+  if (change.on_copy && sketch_) {
+    std::optional<AnySketch> copy = sketch_->Clone();
+    Outcome outcome = change.apply(copy);
+    // The original goes with the change, outside the lock.
+    change.apply = [copy = std::move(copy), outcome = std::move(outcome)](
+                       std::optional<AnySketch>& sketch) mutable {
+      sketch.swap(copy);
+      return outcome;
+    };
+  }
   busy_ = true;
   readers_shut_out_ = true;
   Make(change, std::unique_lock(sketch_mutex_));

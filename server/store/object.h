@@ -47,6 +47,8 @@ class Object : public std::enable_shared_from_this<Object> {
     // An object's first change gets no sketch, and must put one there.
     absl::AnyInvocable<Outcome(std::optional<AnySketch>&)> apply;
     OnOutcome done;
+    // Whether to make a slow change on a copy, so that readers need not wait.
+    bool on_copy = false;
   };
 
   // Readers wait until the first change has been made.

@@ -140,7 +140,7 @@ absl::Status Partition::Snapshot() {
   if (applied_ == snapshot_position_) return absl::OkStatus();
   const SnapshotHeader header{
       applied_, commands_.oldest_unfinished().value_or(applied_ + 1),
-      state_.now};
+      state_.now, state_.stamp};
   SnapshotStart start(header, state_);
   const uint64_t log_bytes = log_bytes_;
   lock.unlock();

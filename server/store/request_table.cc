@@ -8,11 +8,11 @@ namespace sketchd {
 namespace {
 
 // Judged from the command, because the reply may come later on another thread.
-// No receipt has more than a byte for each 8 of its input.
+// No receipt has more than a byte for each 8 of its input, nor over a million.
 uint64_t EntryBytes(size_t command_bytes, const Action& action) {
   constexpr uint64_t kFixedBytes = 512;
-  return kFixedBytes +
-         (std::holds_alternative<action::Edit>(action) ? command_bytes / 8 : 0);
+  if (!std::holds_alternative<action::Edit>(action)) return kFixedBytes;
+  return kFixedBytes + std::min<uint64_t>(command_bytes / 8, 1 << 20);
 }
 
 }  // namespace

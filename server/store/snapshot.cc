@@ -65,6 +65,7 @@ void WriteSnapshot(SnapshotStart start, const State& state,
 SnapshotHeader ReadSnapshot(Reader& reader, State& state) {
   const auto header = reader.Get<SnapshotHeader>();
   state.now = header.now;
+  state.stamp = header.stamp;
   reader.ForEach([&] {
     const auto name = reader.Get<std::string>();
     const auto expiry = reader.Get<Expiry>();

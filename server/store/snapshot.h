@@ -19,6 +19,7 @@ struct SnapshotHeader {
   // Earlier than the next position if a large command was under way.
   Position replay_from = 1;
   Instant now;
+  uint64_t stamp = 0;
 };
 
 // The part that is copied while apply is held off.

@@ -84,6 +84,16 @@ void RunOverNetwork(const Workload& workload, Contest& contest);
 void RunRedis(const std::string& address, const Workload& workload,
               Contest& contest);
 
+struct BlocklistRun {
+  size_t rules = 0;
+  std::string redis;      // May be empty.
+  std::string real_urls;  // A file of innocent ones, or empty.
+  size_t in_flight = 0;
+  int rounds = 0;
+};
+// Prints its own figures.
+void RunBlocklist(const BlocklistRun& run);
+
 }  // namespace sketchd::bench
 
 #endif  // SKETCHD_TESTS_BENCH_CONTEST_H_

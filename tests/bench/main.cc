@@ -14,6 +14,10 @@ ABSL_FLAG(uint64_t, keys, 10'000'000, "Keys to add, and the filters' capacity");
 ABSL_FLAG(bool, short_keys, false, "Use decimal numbers, not 33-byte URLs");
 ABSL_FLAG(uint64_t, in_flight, 8, "Calls under way at once, on both sides");
 ABSL_FLAG(bool, network, true, "Also run the jobs through the client");
+ABSL_FLAG(bool, blocklist, false,
+          "Time a blocklist of --keys rules, not the sketches");
+ABSL_FLAG(std::string, real_urls, "",
+          "For --blocklist: a file of innocent URLs");
 ABSL_FLAG(int, rounds, 5, "Runs of each job; the median is shown");
 
 namespace sketchd::bench {
@@ -21,6 +25,11 @@ namespace {
 
 void Run() {
   const uint64_t count = absl::GetFlag(FLAGS_keys);
+  if (absl::GetFlag(FLAGS_blocklist)) {
+    return RunBlocklist(
+        {count, absl::GetFlag(FLAGS_redis), absl::GetFlag(FLAGS_real_urls),
+         absl::GetFlag(FLAGS_in_flight), absl::GetFlag(FLAGS_rounds)});
+  }
   const Keys keys = absl::GetFlag(FLAGS_short_keys)
                         ? Keys::Sequential(0, 2 * count)
                         : Keys::Urls(0, 2 * count);

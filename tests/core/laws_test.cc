@@ -242,8 +242,11 @@ class Laws : public testing::Test {
   }
 };
 
+// A blocklist takes feeds and not items, and has tests of its own.
+using ItemKinds = boost::mp11::mp_remove<Kinds, Blocklist>;
+
 TYPED_TEST_SUITE(Laws,
-                 decltype(boost::mp11::mp_rename<Kinds, testing::Types>()));
+                 decltype(boost::mp11::mp_rename<ItemKinds, testing::Types>()));
 
 template <Mergeable S>
 class MergeLaws : public Laws<S> {};

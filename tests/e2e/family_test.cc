@@ -20,19 +20,7 @@ Instant Now() {
   return std::chrono::floor<Duration>(std::chrono::system_clock::now());
 }
 
-class Family : public WithServer {
- protected:
-  Exit Ctl(std::vector<std::string> arguments, std::string_view input = "") {
-    arguments.insert(arguments.begin(), {"--server", server_.address()});
-    return RunProgram("sketchctl", std::move(arguments), input);
-  }
-  std::string Out(std::vector<std::string> arguments,
-                  std::string_view input = "") {
-    const Exit exit = Ctl(std::move(arguments), input);
-    EXPECT_EQ(exit.code, 0) << exit.err;
-    return exit.out;
-  }
-};
+using Family = WithServer;
 
 TEST_F(Family, RemovalsSurviveACrashAndARetryCountsOnce) {
   const auto set = client_.Create<client::CuckooFilter>("set", {}).value();

@@ -30,6 +30,18 @@ class WithServer : public testing::Test {
     server_.Start();
   }
 
+  // Runs sketchctl. Out expects it to succeed.
+  Exit Ctl(std::vector<std::string> arguments, std::string_view input = "") {
+    arguments.insert(arguments.begin(), {"--server", server_.address()});
+    return RunProgram("sketchctl", std::move(arguments), input);
+  }
+  std::string Out(std::vector<std::string> arguments,
+                  std::string_view input = "") {
+    const Exit exit = Ctl(std::move(arguments), input);
+    EXPECT_EQ(exit.code, 0) << exit.err;
+    return exit.out;
+  }
+
   ServerProcess server_;
   client::Client client_{server_.address()};
 };

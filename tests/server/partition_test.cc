@@ -54,6 +54,8 @@ std::vector<std::pair<std::string, Action>> Script() {
     EXPECT_OK(sketch.Apply(WeightedHashes{{1, 2, 3}, {70'000, 5, 6}}, {}));
     return sketch.Export();
   }();
+  static const auto rules = blocklist::RuleSet::Of(
+      {blocklist::HostRule(blocklist::Scope::kHost, "bad.example")});
   return {{"hll", action::Create{kHll}},
           {"bloom", AddToBloom(1, 90)},
           {"counts", AddToCountMin(2, 200)},
@@ -71,6 +73,10 @@ std::vector<std::pair<std::string, Action>> Script() {
                         kNewYear - Duration(9'000)}},
           {"bloom", action::Update{{.idle_ttl = Duration(800)}}},
           {"bloom", action::Use()},
+          {"list", action::Edit{{BlocklistSpec()},
+                                blocklist::Change{blocklist::LoadSource{
+                                    "feed", rules.records()}},
+                                ExpiryRule()}},
           {"", action::Sweep()},
           {"recent", action::Slide()},
           {"copy", AddToCountMin(4, 200)}};
@@ -278,6 +284,26 @@ TEST(Partition, ASnapshotTrimsTheLogAndMemoryIsGivenBack) {
   ASSERT_OK(store.partition().Snapshot());
   EXPECT_EQ(store.partition().progress().log_bytes, 0U);
   EXPECT_EQ(store.files().Now().size(), 2U);
+}
+
+TEST(Partition, ReadersGoOnWhileAChangeIsMadeOnACopy) {
+  Store store;
+  ASSERT_OK(store.Run("a", AddToCountMin(1, 5)).status);
+  const ObjectPtr object = store.Find("a");
+  const auto items = [&] { return object->Read()->stats({}).items; };
+  std::promise<void> done;
+  object->Apply({.position = 2,
+                 .apply =
+                     [&](std::optional<AnySketch>& copy) {
+                       EXPECT_OK(copy->Apply(WeightedHashes{{1}}, {}));
+                       EXPECT_FALSE(object->busy());
+                       EXPECT_EQ(std::async(items).get(), 5U);
+                       return Outcome();
+                     },
+                 .done = [&](const Outcome&) { done.set_value(); },
+                 .on_copy = true});
+  done.get_future().wait();
+  EXPECT_EQ(items(), 6U);
 }
 
 TEST(Partition, AnAddForAReplacedSketchIsRefused) {

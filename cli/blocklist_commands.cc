@@ -1,0 +1,227 @@
+// The commands under `blocklist`.
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/item_stream.h"
+#include "cli/whole_file.h"
+#include "proto/wire/blocklist.h"
+#include "proto/wire/time.h"
+
+namespace sketchd::cli {
+namespace {
+
+using client::Client;
+
+// By the API's numbers.
+constexpr std::array kScopes = {"", "url", "dir", "host", "domain"};
+constexpr std::array kVerdicts = {"", "clean", "blocked", "allowed", "invalid"};
+constexpr std::array kFates = {"", "duplicate", "held back", "unsupported",
+                               "invalid"};
+constexpr std::array kOwnRules = {"", "blocked", "allowed", "protected"};
+
+std::string Summary(const v1::ListChange& change) {
+  return fmt::format("{}: {} added, {} removed", change.source(),
+                     FormatCount(change.added()),
+                     FormatCount(change.removed()));
+}
+
+absl::Status Confirm(const Arguments& args,
+                     const client::Blocklist::Change& change) {
+  SKETCHD_RETURN_IF_ERROR(change.status());
+  PrintReply(args.audience, *change, {{Summary(*change)}});
+  return absl::OkStatus();
+}
+
+// One write, so that it is whole or nothing.
+absl::Status EditRules(const Client& client, const Arguments& args,
+                       bool remove) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  ItemSource source = args.items;
+  source.may_be_raw = false;
+  std::vector<std::string> urls;
+  SKETCHD_RETURN_IF_ERROR(ReadItems(source, [&](std::string_view url) {
+    urls.emplace_back(url);
+    return absl::OkStatus();
+  }));
+  if (!remove) return Confirm(args, list.AddRules(args.own, urls, args.scope));
+  SKETCHD_ASSIGN_OR_RETURN(const v1::ListChange change,
+                           list.RemoveRules(args.own, urls, args.scope));
+  if (change.removed() == 0 && !urls.empty()) {
+    return NotFound(
+        "the operator has no such {} rule; `blocklist rules` lists them with "
+        "their scopes{}",
+        kOwnRules[args.own],
+        args.own == v1::OWN_RULES_BLOCKED
+            ? ", and `blocklist allow` overrules a feed"
+            : "");
+  }
+  return Confirm(args, change);
+}
+
+}  // namespace
+
+absl::Status LoadFeed(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  const std::filesystem::path path = args.feed.text.path;
+  // A pipe's name, such as /dev/fd/63, says nothing of the feed.
+  if (args.source.empty() &&
+      (path == "-" || path.native().starts_with("/dev/"))) {
+    return InvalidArgument("a feed from a pipe needs a --source");
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const client::Feed feed, ReadFeed(args.feed));
+  const auto response =
+      list.Load(args.source.empty() ? path.filename().string() : args.source,
+                feed, args.load);
+  const uint64_t unsupported =
+      feed.report().counts[blocklist::FeedReport::kUnsupported];
+  if (!response.ok() && unsupported > 0) {
+    return Annotate(response.status(), fmt::format("with {} unsupported lines",
+                                                   FormatCount(unsupported)));
+  }
+  SKETCHD_RETURN_IF_ERROR(response.status());
+
+  std::vector<Row> rows;
+  if (args.load.dry_run)
+    rows.push_back({"This is a dry run, which changed nothing."});
+  if (response->created())
+    rows.push_back({fmt::format(
+        "{} the blocklist {}.",
+        args.load.dry_run ? "It would create" : "Created", args.name)});
+  for (const v1::LoadNote& note : response->notes()) {
+    rows.push_back(
+        {fmt::format("line {}: {} ({}): {}", note.line(),
+                     kFates.at(note.fate()), note.reason(), note.text())});
+  }
+  rows.push_back({fmt::format(
+      "{} accepted, {} duplicate, {} held back, {} unsupported, {} invalid",
+      FormatCount(response->accepted()), FormatCount(response->duplicate()),
+      FormatCount(response->held_back()), FormatCount(response->unsupported()),
+      FormatCount(response->invalid()))});
+  rows.push_back({Summary(response->change())});
+  PrintReply(args.audience, *response, rows);
+  return absl::OkStatus();
+}
+
+absl::Status AddRules(const Client& client, const Arguments& args) {
+  return EditRules(client, args, /*remove=*/false);
+}
+absl::Status RemoveRules(const Client& client, const Arguments& args) {
+  return EditRules(client, args, /*remove=*/true);
+}
+
+absl::Status RollBack(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  return Confirm(args, list.RollBack(args.source));
+}
+
+absl::Status DropSource(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  return Confirm(args, list.DropSource(args.source));
+}
+
+absl::Status ListSources(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, list.Sources());
+  std::vector<Row> rows;
+  for (const v1::SourceInfo& source : response.sources()) {
+    rows.push_back({Printable(source.name()), std::to_string(source.rules()),
+                    FormatInstant(wire::ToInstant(source.loaded_at()))});
+  }
+  PrintReply(args.audience, response, rows, {"SOURCE", "RULES", "LOADED"});
+  PrintNote(args.audience, fmt::format("version {}", response.version()));
+  return absl::OkStatus();
+}
+
+absl::Status ListRules(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  v1::ListRulesRequest which;
+  const auto print = [&](const v1::ListRulesResponse& page) {
+    std::vector<Row> rows;
+    for (const v1::Rule& rule : page.rules()) {
+      rows.push_back({which.has_own() ? kOwnRules[which.own()] : "blocked",
+                      kScopes.at(rule.scope()), Printable(rule.text())});
+    }
+    PrintReply(args.audience, page, rows);
+  };
+  if (!args.source.empty() && args.source != blocklist::kOperator) {
+    SKETCHD_RETURN_IF_ERROR(Blocklist::CheckSourceName(args.source));
+    which.set_source(args.source);
+    return list.ForEachPage(which, print);
+  }
+  for (const auto own : {v1::OWN_RULES_BLOCKED, v1::OWN_RULES_ALLOWED,
+                         v1::OWN_RULES_PROTECTED}) {
+    which.set_own(own);
+    SKETCHD_RETURN_IF_ERROR(list.ForEachPage(which, print));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckUrls(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  ItemSource source = args.items;
+  source.any_bytes = true;
+  source.text.max_line_bytes = size_t{1} << 30;
+  const auto send = [&](Items urls,
+                        client::Callback<client::Handle::Reply> done) {
+    list.Check(
+        urls, [done = std::move(done)](
+                  const absl::StatusOr<blocklist::Verdicts>& verdicts) mutable {
+          if (!verdicts.ok()) return done(verdicts.status());
+          v1::OperationResult result;
+          wire::WriteVerdicts(*verdicts,
+                              *result.mutable_query()->mutable_check());
+          done(std::move(result));
+        });
+  };
+  return StreamItems(
+      source, nullptr, send,
+      [&](Items urls, const v1::OperationResult& result) {
+        const v1::CheckAnswer& answer = result.query().check();
+        if (args.audience == Audience::kJson) return PrintJson(answer);
+        fmt::memory_buffer rows;
+        auto match = answer.matches().begin();
+        for (size_t i = 0; i < urls.size(); ++i) {
+          fmt::format_to(fmt::appender(rows), FMT_COMPILE("{}\t{}"),
+                         kVerdicts.at(answer.verdicts(static_cast<int>(i))),
+                         Printable(urls[i]));
+          if (args.audience == Audience::kTerminal &&
+              match != answer.matches().end() && match->index() == i) {
+            fmt::format_to(fmt::appender(rows), "\tby {} {}, from {}",
+                           kScopes.at(match->rule().scope()),
+                           Printable(match->rule().text()),
+                           Printable(match->source()));
+            ++match;
+          }
+          rows.push_back('\n');
+        }
+        Print({rows.data(), rows.size()});
+      });
+}
+
+absl::Status PullFilter(const Client& client, const Arguments& args) {
+  if (args.path == "-")
+    return InvalidArgument(
+        "a filter is binary, and is read before it is written; name a file");
+  SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  blocklist::CompactFilter filter;
+  // A missing or damaged file leaves the filter empty, so all of it is fetched.
+  filter.Apply(ReadWholeFile(args.path).value_or("")).IgnoreError();
+  SKETCHD_ASSIGN_OR_RETURN(const uint64_t fetched, list.Pull(filter));
+  const std::string whole = filter.Whole();
+  SKETCHD_RETURN_IF_ERROR(WriteWholeFile(args.path, whole));
+  v1::PullRequest current;
+  current.set_name(args.name);
+  current.set_version(filter.version());
+  PrintReply(args.audience, current,
+             {{"version", std::to_string(filter.version())},
+              {"bytes", std::to_string(whole.size())},
+              {"fetched", std::to_string(fetched)}});
+  return absl::OkStatus();
+}
+
+}  // namespace sketchd::cli

@@ -1,0 +1,215 @@
+#include "cli/feed_reader.h"
+
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "cli/csv_column.h"
+#include "cli/feed_lines.h"
+
+namespace sketchd::cli {
+namespace {
+
+constexpr size_t kMaxFeedBytes = size_t{2} << 30;
+constexpr size_t kSampleLines = 100;
+
+bool IsHtml(std::string_view line) {
+  return line.starts_with('<') &&
+         std::ranges::any_of(
+             std::array{"<!doctype", "<html", "</html", "<head", "<body"},
+             [&](const char* tag) {
+               return absl::StartsWithIgnoreCase({line.data(), line.size()},
+                                                 tag);
+             });
+}
+
+// As UTF-8, with \n after each line.
+absl::StatusOr<std::string> ReadText(TextOptions options) {
+  options.max_line_bytes = kMaxFeedBytes;
+  std::string text;
+  bool is_blank = true;
+  SKETCHD_RETURN_IF_ERROR(ReadLines(options, [&](std::string_view line) {
+    const std::string_view trimmed = Trim(line);
+    if (IsHtml(trimmed) || (is_blank && trimmed.starts_with('<'))) {
+      return InvalidArgument(
+          "this is a web page, such as an error page, and not a feed");
+    }
+    if (line.find('\0') != line.npos) {
+      return InvalidArgument(
+          "the file has a zero byte, so it is damaged or not text; for UTF-16, "
+          "name its --encoding");
+    }
+    if (text.size() + line.size() > kMaxFeedBytes) {
+      return InvalidArgument(
+          "the feed is over {}; split it into several sources",
+          FormatBytes(kMaxFeedBytes));
+    }
+    is_blank &= trimmed.empty();
+    text.append(line).push_back('\n');
+    return absl::OkStatus();
+  }));
+  return text;
+}
+
+// Goes through a text's lines. A copy goes on from the same place.
+class Lines {
+ public:
+  explicit Lines(std::string_view text) : rest_(text) {}
+
+  // Untrimmed, and blank ones too.
+  std::optional<FeedLine> NextRaw() {
+    if (rest_.empty()) return std::nullopt;
+    const std::string_view text = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(text.size() + 1);
+    return FeedLine{text, ++number_};
+  }
+
+  std::optional<FeedLine> Next() {
+    while (const auto line = NextRaw()) {
+      if (const std::string_view text = Trim(line->text); !text.empty())
+        return FeedLine{text, line->number};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<FeedLine> NextEntry() {
+    std::optional<FeedLine> line;
+    do {
+      line = Next();
+    } while (line && IsComment(line->text));
+    return line;
+  }
+
+ private:
+  std::string_view rest_;
+  uint64_t number_ = 0;
+};
+
+// A line above the first URL that names the column, or else the last line of a
+// banner of comments.
+std::optional<FeedLine> FindHeader(Lines lines, const std::string& column) {
+  const auto width_of = [&](std::string_view line) {
+    CsvColumn table(column);
+    return table.Feed(line, nullptr).ok() ? table.width() : 0;
+  };
+  std::optional<FeedLine> banner;
+  size_t others = 0;
+  for (auto line = lines.Next(); line && others < kSampleLines;
+       line = lines.Next()) {
+    if (line->text.starts_with('#')) {
+      if (others == 0) banner = {Trim(line->text.substr(1)), line->number};
+    } else if (line->text.find("://") != line->text.npos) {
+      break;
+    } else if (width_of(line->text) > (others++ == 0 ? 0 : 1)) {
+      return line;
+    }
+  }
+  // Lists have "# url" too, and their commas are not separators.
+  return banner && width_of(banner->text) > 1 ? banner : std::nullopt;
+}
+
+bool LooksLikeJson(std::string_view first_line) {
+  if (!first_line.starts_with('[')) return first_line.starts_with('{');
+  const std::string_view rest = Trim(first_line.substr(1));
+  return rest.empty() || rest.find_first_of("{]\"") == 0;
+}
+
+FeedFormat DetectFormat(Lines lines, const std::string& column) {
+  const std::optional<FeedLine> first = Lines(lines).Next();
+  if (!first) return FeedFormat::kList;
+  if (LooksLikeJson(first->text)) return FeedFormat::kJson;
+  if (first->text.starts_with("[Adblock") || first->text.starts_with('!'))
+    return FeedFormat::kAdblock;
+  if (FindHeader(lines, column)) return FeedFormat::kCsv;
+
+  size_t sampled = 0;
+  size_t hosts = 0;
+  size_t adblock = 0;
+  for (auto line = lines.NextEntry(); line && sampled < kSampleLines;
+       line = lines.NextEntry(), ++sampled) {
+    hosts += LooksLikeHosts(line->text);
+    adblock += LooksLikeAdblock(line->text);
+  }
+  if (2 * hosts >= sampled) return FeedFormat::kHosts;
+  return 2 * adblock > sampled ? FeedFormat::kAdblock : FeedFormat::kList;
+}
+
+absl::Status ReadTable(Lines lines, const std::string& column,
+                       client::Feed& feed) {
+  const std::optional<FeedLine> header = FindHeader(lines, column);
+  if (!header)
+    return InvalidArgument(
+        "no header names a column {:?}; give its name with --column", column);
+  CsvColumn table(column);
+  SKETCHD_RETURN_IF_ERROR(table.Feed(header->text, nullptr));
+  uint64_t row_start = 0;
+  const Consumer add = [&](std::string_view cell) {
+    if (!Trim(cell).empty()) feed.Add(Trim(cell), row_start);
+    return absl::OkStatus();
+  };
+  while (const auto line = lines.NextRaw()) {
+    if (line->number <= header->number) continue;
+    if (table.Finish().ok()) {  // No quote is open.
+      if (line->text.starts_with('#')) continue;
+      row_start = line->number;
+    }
+    if (const absl::Status status = table.Feed(line->text, add); !status.ok()) {
+      return Annotate(status, fmt::format("line {}", line->number));
+    }
+  }
+  return Annotate(table.Finish(), fmt::format("line {}", row_start));
+}
+
+// An entry's place in the array stands for its line.
+absl::Status ReadJson(std::string_view text, const std::string& key,
+                      client::Feed& feed) {
+  boost::json::error_code error;
+  boost::json::parse_options options;
+  options.allow_invalid_utf8 = true;
+  const boost::json::value json = boost::json::parse(text, error, {}, options);
+  if (error)
+    return InvalidArgument("the JSON is damaged or cut short: {}",
+                           error.message());
+  if (!json.is_array())
+    return InvalidArgument(
+        "the JSON is not an array of entries, so it may be an error message");
+  uint64_t number = 0;
+  for (const boost::json::value& entry : json.get_array()) {
+    ++number;
+    const boost::json::value* url =
+        entry.is_object() ? entry.get_object().if_contains(key) : &entry;
+    if (url == nullptr || !url->is_string()) {
+      return InvalidArgument(
+          "entry {} has no string {:?}; name the key with --column", number,
+          key);
+    }
+    feed.Add(Trim(url->get_string()), number);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Parse(std::string_view text, const FeedFile& file,
+                   client::Feed& feed) {
+  Lines lines(text);
+  const FeedFormat format =
+      file.format ? *file.format : DetectFormat(lines, file.field);
+  if (format == FeedFormat::kJson) return ReadJson(text, file.field, feed);
+  if (format == FeedFormat::kCsv) return ReadTable(lines, file.field, feed);
+  const auto read = format == FeedFormat::kHosts     ? ReadHostsLine
+                    : format == FeedFormat::kAdblock ? ReadAdblockLine
+                                                     : ReadListLine;
+  while (const auto line = lines.NextEntry()) read(*line, feed);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<client::Feed> ReadFeed(const FeedFile& file) {
+  SKETCHD_ASSIGN_OR_RETURN(const std::string text, ReadText(file.text));
+  client::Feed feed;
+  SKETCHD_RETURN_IF_ERROR(Annotate(Parse(text, file, feed), NameOf(file.text)));
+  return feed;
+}
+
+}  // namespace sketchd::cli

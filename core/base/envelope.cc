@@ -1,0 +1,38 @@
+#include "core/base/envelope.h"
+
+#include "core/base/checksum.h"
+
+namespace sketchd {
+
+std::string Envelope::Seal(size_t bytes,
+                           const std::function<void(Writer&)>& write) const {
+  constexpr size_t kRoomForHeaders = 1024;
+  Writer writer;
+  writer.Reserve(bytes + kRoomForHeaders);
+  writer.PutBytes(magic.data(), magic.size());
+  writer.Put(version);
+  write(writer);
+  std::string sealed = std::move(writer).Finish();
+  sealed += Encode(Checksum(sealed));
+  return sealed;
+}
+
+absl::Status Envelope::Open(std::string_view sealed,
+                            const std::function<void(Reader&)>& read) const {
+  if (!sealed.starts_with(magic))
+    return DataLoss("they do not start with {:?}", magic);
+  const std::string_view checked =
+      sealed.substr(0, sealed.size() - sizeof(uint64_t));
+  if (checked.size() < magic.size() ||
+      Encode(Checksum(checked)) != sealed.substr(checked.size())) {
+    return DataLoss("the checksum is wrong, so they are cut short or altered");
+  }
+  Reader reader(checked.substr(magic.size()));
+  if (const auto stored = reader.Get<uint32_t>(); stored != version) {
+    return DataLoss("their format {} needs a newer sketchd", stored);
+  }
+  read(reader);
+  return reader.Finish();
+}
+
+}  // namespace sketchd

@@ -1,0 +1,211 @@
+// A blocklist answers "is this URL blocked, and by which rule?".
+//
+// Guarantee: the answer is exact. A compact filter clears most URLs, and the
+//   rules themselves confirm each of its hits. Stats::error is the chance that
+//   the filter flags one key of an innocent URL, and Stats::items the rules.
+// Layout: a set of rules for each source, three of the operator's own, and one
+//   filter for all. They never change once made, so a copy of a list is cheap,
+//   and a change can be made on a copy while the original answers.
+// Cost: each rule's text and 15 bytes; and the last load's changes, for
+// rollback.
+
+#ifndef SKETCHD_CORE_BLOCKLIST_BLOCKLIST_H_
+#define SKETCHD_CORE_BLOCKLIST_BLOCKLIST_H_
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/blocklist/filter_history.h"
+#include "core/blocklist/rule_set.h"
+#include "core/sketch/common.h"
+
+namespace sketchd {
+
+struct BlocklistSpec {
+  uint64_t prefix_bits = 40;  // Each one more halves the filter's false hits.
+
+  static constexpr std::array kFieldNames = {"prefix_bits"};
+  bool operator==(const BlocklistSpec&) const = default;
+};
+
+namespace blocklist {
+
+// What a match gives as the source of the operator's own rules.
+inline constexpr std::string_view kOperator = "operator";
+
+// The operator's own sets. Of block and allow rules, the narrowest that covers
+// a URL wins, and either beats every source. A source's rule for the whole of a
+// protected host has no effect.
+enum class Own : uint8_t { kBlocked, kAllowed, kProtected };
+
+// The changes are part of the stored format. `records` are a RuleSet's.
+struct LoadSource {
+  std::string source;
+  std::string_view records;
+  bool allow_shrink = false;  // To no rules, or under half as many.
+};
+struct DropSource {
+  std::string source;
+};
+// Undoes a source's last load, once.
+struct RollBack {
+  std::string source;  // Empty means the one loaded last.
+};
+// Blocking a rule stops allowing it, and the reverse.
+struct EditOwn {
+  Own set = Own::kBlocked;
+  bool remove = false;
+  std::string_view records;
+};
+
+struct Change {
+  std::variant<LoadSource, DropSource, RollBack, EditOwn> what;
+  // The least version that the list may have afterwards.
+  Version stamp = 0;
+};
+
+struct Changed {
+  Version version = 0;
+  std::string source;
+  uint64_t added = 0;
+  uint64_t removed = 0;
+};
+
+enum class Verdict : uint8_t {
+  kClean,
+  kBlocked,
+  kAllowed,
+  kInvalid,
+  kUnconfirmed,  // Only from a mirror: the list could not be asked.
+};
+
+struct Match {
+  size_t index = 0;  // Of the URL.
+  Scope scope = Scope::kUrl;
+  std::string rule;
+  std::string source;
+
+  bool operator==(const Match&) const = default;
+};
+
+struct Verdicts {
+  std::vector<Verdict> verdicts;
+  std::vector<Match> matches;  // For those blocked or allowed, in order.
+  Version version = 0;
+};
+
+struct Source {
+  RuleSet rules;
+  Version loaded = 0;
+  // For rollback: the rules that the last load added or removed, and the
+  // version of the load before it. If that is 0, this was the first and all
+  // were added.
+  struct Undo {
+    RuleSet changed;
+    Version loaded = 0;
+  };
+  std::optional<Undo> undo;
+};
+
+inline absl::Status NoSuchSource(std::string_view name) {
+  return NotFound("the list has no source named {:?}", name);
+}
+
+}  // namespace blocklist
+
+// Models CopyOnWrite; concepts.h has the contract of the uncommented methods.
+class Blocklist {
+ public:
+  using Spec = BlocklistSpec;
+  using Input = blocklist::Change;
+  using Receipt = blocklist::Changed;
+  using Question = std::vector<std::string_view>;
+  using Answer = blocklist::Verdicts;
+  using Sources = std::map<std::string, blocklist::Source>;
+  static constexpr std::string_view kName = "blocklist";
+  static constexpr bool kCopiesShareMemory = true;
+
+  // It starts out protecting some well-known shared hosts.
+  static absl::StatusOr<Blocklist> Create(const Spec& spec);
+
+  blocklist::Verdicts Check(Items urls) const;
+  // See FilterHistory.
+  std::string FilterUpdateFrom(blocklist::Version version) const {
+    return history_.UpdateFrom(version, filter_);
+  }
+
+  const blocklist::CompactFilter& filter() const { return filter_; }
+  const Sources& sources() const { return sources_; }
+  const blocklist::RuleSet& own(blocklist::Own set) const {
+    return own_[static_cast<size_t>(set)];
+  }
+  // The rules that would block the whole of a protected host.
+  const blocklist::RuleSet& held_back() const { return held_back_; }
+
+  absl::StatusOr<Receipt> Apply(const Input& change);
+  // NOT_FOUND for no list, since that is not the same as an empty one.
+  static absl::StatusOr<Answer> Ask(Union<Blocklist> lists,
+                                    const Question& urls);
+
+  const Spec& spec() const { return spec_; }
+  Stats stats() const;
+  Fill fill() const { return {stats().bytes, stats().bytes}; }
+
+  static absl::Status CheckSourceName(std::string_view name);
+  static absl::StatusOr<Spec> Resolve(const Spec& spec);
+  static std::string Guarantee(const Spec& spec);
+  // The operator's own edits count as no load, so they go on when memory is
+  // short.
+  static absl::StatusOr<uint64_t> LoadOf(const Spec& spec, const Input& change);
+  static uint64_t BytesAt(const Spec& spec, uint64_t load);
+
+  void Save(Writer& writer) const;
+  static Blocklist Load(const Spec& spec, Reader& reader);
+
+ private:
+  explicit Blocklist(const Spec& spec)
+      : spec_(spec), filter_(spec.prefix_bits) {}
+
+  struct Effect {
+    Receipt receipt;
+    blocklist::RuleSet
+        touched;  // The rules that may have gained or lost effect.
+  };
+
+  // Each makes its change, but for the filter, or on an error nothing.
+  absl::StatusOr<Effect> Make(const blocklist::LoadSource& load,
+                              blocklist::Version version);
+  absl::StatusOr<Effect> Make(const blocklist::DropSource& drop,
+                              blocklist::Version version);
+  absl::StatusOr<Effect> Make(const blocklist::RollBack& rollback,
+                              blocklist::Version version);
+  absl::StatusOr<Effect> Make(const blocklist::EditOwn& edit,
+                              blocklist::Version version);
+
+  // The prefixes of `touched` that the filter has and should not, or the
+  // reverse.
+  blocklist::Prefixes WrongInFilter(const blocklist::RuleSet& touched) const;
+  bool BlocksWithPrefix(uint64_t prefix) const;
+  std::optional<blocklist::Verdict> MatchOwn(const blocklist::Screened& url,
+                                             blocklist::Match& match) const;
+  bool MatchSources(const blocklist::Screened& url,
+                    blocklist::Match& match) const;
+
+  Spec spec_;
+  Sources sources_;
+  std::string last_loaded_;  // Empty if that load is gone.
+  std::array<blocklist::RuleSet, 3> own_;
+  blocklist::RuleSet held_back_;
+  blocklist::CompactFilter filter_;
+  blocklist::FilterHistory history_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_CORE_BLOCKLIST_BLOCKLIST_H_

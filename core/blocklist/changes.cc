@@ -1,0 +1,198 @@
+// How a blocklist changes, and keeps its filter true.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.h"
+#include "core/blocklist/blocklist.h"
+#include "core/blocklist/protected_hosts.h"
+
+namespace sketchd {
+namespace {
+
+using blocklist::NoSuchSource;
+using blocklist::Own;
+using blocklist::Rule;
+using blocklist::RuleSet;
+using blocklist::Source;
+using blocklist::Version;
+
+constexpr size_t kMaxSources = 256;
+constexpr size_t kMaxSourceNameBytes = 255;
+// An edit copies the set, so more than this belongs in a source.
+constexpr uint64_t kMaxOwnBytes = 16 << 20;
+
+// `changed` is the rules in just one of the two.
+blocklist::Changed Tally(std::string source, const RuleSet& before,
+                         const RuleSet& after, const RuleSet& changed) {
+  const uint64_t added = (changed.size() + after.size() - before.size()) / 2;
+  return {0, std::move(source), added, changed.size() - added};
+}
+
+absl::Status Shrinks(std::string_view how) {
+  return FailedPrecondition(
+      "the feed {}, so it may be broken and was not loaded; if that is right, "
+      "use --allow-shrink",
+      how);
+}
+
+}  // namespace
+
+absl::Status Blocklist::CheckSourceName(std::string_view name) {
+  if (!name.empty() && name.size() <= kMaxSourceNameBytes &&
+      Printable(name) == name && name != blocklist::kOperator) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "a source's name must be 1 to {} bytes of printable UTF-8, other than "
+      "{:?}",
+      kMaxSourceNameBytes, blocklist::kOperator);
+}
+
+// A load adds its rules, their index and their part of the filter. The old ones
+// that it replaces stay for rollback, with up to as many new ones again.
+absl::StatusOr<uint64_t> Blocklist::LoadOf(const Spec& /*spec*/,
+                                           const Input& change) {
+  const auto* load = std::get_if<blocklist::LoadSource>(&change.what);
+  if (load == nullptr) return 0;
+  SKETCHD_RETURN_IF_ERROR(CheckSourceName(load->source));
+  if (load->records.empty() && !load->allow_shrink)
+    return Shrinks("has no rules");
+  return load->records.size() * 5 / 2;
+}
+
+absl::StatusOr<blocklist::Changed> Blocklist::Apply(const Input& change) {
+  SKETCHD_RETURN_IF_ERROR(LoadOf(spec_, change).status());
+  const Version from = filter_.version();
+  const Version version = std::max(from + 1, change.stamp);
+  SKETCHD_ASSIGN_OR_RETURN(
+      Effect effect,
+      std::visit([&](const auto& what) { return Make(what, version); },
+                 change.what));
+  blocklist::Prefixes toggled = WrongInFilter(effect.touched);
+  filter_.Advance(toggled, version);
+  history_.Record(from, std::move(toggled), filter_);
+  effect.receipt.version = version;
+  return std::move(effect.receipt);
+}
+
+absl::StatusOr<Blocklist::Effect> Blocklist::Make(
+    const blocklist::LoadSource& load, Version version) {
+  SKETCHD_ASSIGN_OR_RETURN(const RuleSet rules,
+                           RuleSet::FromRecords(std::string(load.records)));
+  const auto found = sources_.find(load.source);
+  const bool is_first = found == sources_.end();
+  if (is_first && sources_.size() >= kMaxSources) {
+    return ResourceExhausted("a list can have at most {} sources; drop one",
+                             kMaxSources);
+  }
+  const Source old = is_first ? Source() : found->second;
+  if (2 * rules.size() < old.rules.size() && !load.allow_shrink) {
+    return Shrinks(fmt::format("has {} rules, under half of the {} that it had",
+                               FormatCount(rules.size()),
+                               FormatCount(old.rules.size())));
+  }
+  if (rules.records().size() + old.rules.records().size() >
+      RuleSet::kMaxBytes) {
+    return ResourceExhausted(
+        "the old and new rules together pass {}; split the feed",
+        FormatBytes(RuleSet::kMaxBytes));
+  }
+  const RuleSet changed = old.rules ^ rules;
+  sources_[load.source] = {
+      rules, version, Source::Undo{is_first ? RuleSet() : changed, old.loaded}};
+  last_loaded_ = load.source;
+  return Effect{Tally(load.source, old.rules, rules, changed), changed};
+}
+
+absl::StatusOr<Blocklist::Effect> Blocklist::Make(
+    const blocklist::DropSource& drop, Version /*version*/) {
+  const auto node = sources_.extract(drop.source);
+  if (!node) return NoSuchSource(drop.source);
+  if (drop.source == last_loaded_) last_loaded_.clear();
+  const RuleSet& rules = node.mapped().rules;
+  return Effect{Tally(drop.source, rules, {}, rules), rules};
+}
+
+absl::StatusOr<Blocklist::Effect> Blocklist::Make(
+    const blocklist::RollBack& rollback, Version version) {
+  const std::string name =
+      rollback.source.empty() ? last_loaded_ : rollback.source;
+  if (name.empty())
+    return FailedPrecondition(
+        "the last load is already gone; name a source to roll back");
+  const auto found = sources_.find(name);
+  if (found == sources_.end()) return NoSuchSource(name);
+  const Source source = found->second;
+  if (!source.undo) {
+    return FailedPrecondition(
+        "the last load of {:?} was already rolled back, and no earlier one is "
+        "kept",
+        name);
+  }
+  if (source.undo->loaded == 0)
+    return Make(blocklist::DropSource{name}, version);
+  const RuleSet& changed = source.undo->changed;
+  found->second = {source.rules ^ changed, source.undo->loaded};
+  return Effect{Tally(name, source.rules, found->second.rules, changed),
+                changed};
+}
+
+absl::StatusOr<Blocklist::Effect> Blocklist::Make(
+    const blocklist::EditOwn& edit, Version /*version*/) {
+  SKETCHD_ASSIGN_OR_RETURN(RuleSet rules,
+                           RuleSet::FromRecords(std::string(edit.records)));
+  RuleSet& set = own_.at(static_cast<size_t>(edit.set));
+  const RuleSet next = edit.remove ? set - rules : set | rules;
+  if (next.records().size() > kMaxOwnBytes) {
+    return ResourceExhausted(
+        "the operator's own rules would pass {}; load them as a source",
+        FormatBytes(kMaxOwnBytes));
+  }
+  const Receipt receipt =
+      Tally(std::string(blocklist::kOperator), set, next, set ^ next);
+  set = next;
+  if (edit.set == Own::kProtected) {
+    const RuleSet before = std::exchange(held_back_, RulesCovering(set));
+    return Effect{receipt, before ^ held_back_};
+  }
+  if (!edit.remove) {
+    RuleSet& opposite = own_[static_cast<size_t>(
+        edit.set == Own::kBlocked ? Own::kAllowed : Own::kBlocked)];
+    opposite = opposite - rules;
+  }
+  return Effect{receipt, rules};
+}
+
+blocklist::Prefixes Blocklist::WrongInFilter(const RuleSet& touched) const {
+  const blocklist::PrefixSet& prefixes = filter_.prefixes();
+  blocklist::Prefixes wrong;
+  std::optional<uint64_t> last;
+  for (const Rule rule : touched) {
+    const uint64_t prefix = prefixes.PrefixOf(rule.key);
+    if (std::exchange(last, prefix) != prefix &&
+        prefixes.Contains(rule.key) != BlocksWithPrefix(prefix)) {
+      wrong.push_back(prefix);
+    }
+  }
+  return wrong;
+}
+
+// So a prefix leaves the filter only with the last rule that has it.
+bool Blocklist::BlocksWithPrefix(uint64_t prefix) const {
+  const blocklist::PrefixSet& prefixes = filter_.prefixes();
+  const auto any_in = [&](const RuleSet& rules, bool can_be_held_back) {
+    for (const Rule rule : rules.From(prefixes.FirstKeyOf(prefix))) {
+      if (prefixes.PrefixOf(rule.key) != prefix) break;
+      if (!can_be_held_back || !held_back_.Contains(rule)) return true;
+    }
+    return false;
+  };
+  return std::ranges::any_of(sources_,
+                             [&](const auto& entry) {
+                               return any_in(entry.second.rules, true);
+                             }) ||
+         any_in(own(Own::kBlocked), false);
+}
+
+}  // namespace sketchd

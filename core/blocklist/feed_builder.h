@@ -1,0 +1,84 @@
+#ifndef SKETCHD_CORE_BLOCKLIST_FEED_BUILDER_H_
+#define SKETCHD_CORE_BLOCKLIST_FEED_BUILDER_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/blocklist/rule_set.h"
+
+namespace sketchd::blocklist {
+
+// What became of the entries of a feed.
+struct FeedReport {
+  enum Fate {
+    kAccepted,
+    kDuplicate,
+    kHeldBack,
+    kUnsupported,
+    kInvalid,
+    kFates
+  };
+  static constexpr uint64_t kMaxNotesPerFate = 100;
+
+  struct Note {
+    Fate fate;
+    uint64_t line;
+    std::string text;  // Printable, and cut short if it is long.
+    std::string reason;
+  };
+
+  // Counts an entry, and has a note on the first few of each fate but
+  // kAccepted.
+  void Record(Fate fate, uint64_t line, std::string_view text,
+              std::string_view reason);
+
+  std::array<uint64_t, kFates> counts{};
+  std::vector<Note> notes;
+};
+
+// Turns a feed's entries into the records of a RuleSet.
+class FeedBuilder {
+ public:
+  // As RuleParser::Parse, except that a path is never widened to its host, and
+  // a rule for a whole public suffix is held back. RESOURCE_EXHAUSTED if the
+  // feed has become too large.
+  absl::Status Add(std::string_view text, std::optional<Scope> scope,
+                   uint64_t line);
+
+  uint64_t bytes() const {
+    return records_.size() + entries_.size() * sizeof(Entry);
+  }
+
+  // Call it once. The rules in `held_back` are reported but kept, so that they
+  // take effect if their host stops being protected. INVALID_ARGUMENT if there
+  // are entries and none is a rule, since that is no feed.
+  absl::StatusOr<std::string> Finish(const RuleSet& held_back);
+
+  const FeedReport& report() const { return report_; }
+
+ private:
+  struct Entry {
+    Hash key;
+    uint32_t offset;
+    uint32_t
+        line;  // 0 for another spelling of an entry, which is not reported.
+  };
+
+  Rule RuleOf(const Entry& entry) const {
+    return *RuleSet::Iterator(&records_[entry.offset]);
+  }
+  void Keep(const Rule& rule, uint64_t line);
+
+  RuleParser parser_;
+  std::string records_;
+  std::vector<Entry> entries_;
+  FeedReport report_;
+};
+
+}  // namespace sketchd::blocklist
+
+#endif  // SKETCHD_CORE_BLOCKLIST_FEED_BUILDER_H_

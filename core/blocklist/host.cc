@@ -1,0 +1,162 @@
+#include "core/blocklist/host.h"
+
+#include <arpa/inet.h>
+#include <unicode/bytestream.h>
+#include <unicode/idna.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "core/blocklist/characters.h"
+
+namespace sketchd::blocklist {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+constexpr Characters kHexDigits("09afAF", "");
+constexpr Characters kAscii("\0\x7f"sv, "");
+constexpr Characters kForbidden("\0 "sv, "#%/:<>?@[\\]^|\x7f");
+
+// Several times what DNS allows. Mapping takes more than linear time.
+constexpr size_t kMaxInternationalBytes = 4096;
+
+int HexValue(char c) { return c <= '9' ? c - '0' : (c | 0x20) - 'a' + 10; }
+
+// UTS #46, with the options and the leniency that browsers have.
+std::optional<std::string> ToAscii(std::string_view name) {
+  static const icu::IDNA* const idna = [] {
+    UErrorCode error = U_ZERO_ERROR;
+    return icu::IDNA::createUTS46Instance(UIDNA_CHECK_BIDI |
+                                              UIDNA_CHECK_CONTEXTJ |
+                                              UIDNA_NONTRANSITIONAL_TO_ASCII,
+                                          error);
+  }();
+  constexpr uint32_t kAllowed =
+      UIDNA_ERROR_EMPTY_LABEL | UIDNA_ERROR_LABEL_TOO_LONG |
+      UIDNA_ERROR_DOMAIN_NAME_TOO_LONG | UIDNA_ERROR_LEADING_HYPHEN |
+      UIDNA_ERROR_TRAILING_HYPHEN | UIDNA_ERROR_HYPHEN_3_4;
+  if (name.size() > kMaxInternationalBytes) return std::nullopt;
+  std::string ascii;
+  icu::StringByteSink<std::string> sink(&ascii);
+  icu::IDNAInfo info;
+  UErrorCode error = U_ZERO_ERROR;
+  idna->nameToASCII_UTF8(name, sink, info, error);
+  if (U_FAILURE(error) || (info.getErrors() & ~kAllowed) != 0)
+    return std::nullopt;
+  return ascii;
+}
+
+// A browser takes such a name as an IPv4 address, or not at all.
+bool EndsInNumber(std::string_view name) {
+  if (name.ends_with('.')) name.remove_suffix(1);
+  const std::string_view label = name.substr(name.rfind('.') + 1);
+  if (label.starts_with("0x")) return kHexDigits.HasAll(label.substr(2));
+  return !label.empty() && kDigits.HasAll(label);
+}
+
+void AppendAddress(int family, const void* address, std::string& out) {
+  std::array<char, INET6_ADDRSTRLEN> text;
+  out += inet_ntop(family, address, text.data(), text.size());
+}
+
+bool AppendIpv4(std::string name, std::string& out) {
+  if (!name.ends_with('.')) name += '.';
+  absl::StrReplaceAll({{"0x.", "0x0."}}, &name);  // Which inet_aton refuses.
+  name.pop_back();
+  in_addr address{};
+  if (inet_aton(name.c_str(), &address) == 0) return false;
+  AppendAddress(AF_INET, &address, out);
+  return true;
+}
+
+bool AppendIpv6(std::string_view text, std::string& out) {
+  std::array<char, sizeof(in6_addr)> address;
+  if (text.find('\0') != text.npos ||
+      inet_pton(AF_INET6, std::string(text).c_str(), address.data()) != 1) {
+    return false;
+  }
+  // IPv4-mapped, and NAT64's well-known prefix.
+  const std::string_view prefix(address.data(), 12);
+  if (prefix == "\0\0\0\0\0\0\0\0\0\0\xff\xff"sv ||
+      prefix == "\0\x64\xff\x9b\0\0\0\0\0\0\0\0"sv) {
+    AppendAddress(AF_INET, &address[12], out);
+  } else {
+    out += '[';
+    AppendAddress(AF_INET6, address.data(), out);
+    out += ']';
+  }
+  return true;
+}
+
+bool HasStrayDots(std::string_view name) {
+  return name.front() == '.' || name.back() == '.' ||
+         name.find("..") != name.npos;
+}
+
+// Leaves one of a name that is only dots, so that it is not empty.
+void DropStrayDots(std::string& name) {
+  name.erase(std::ranges::unique(
+                 name, [](char a, char b) { return a == '.' && b == '.'; })
+                 .begin(),
+             name.end());
+  if (name.size() > 1 && name.back() == '.') name.pop_back();
+  if (name.size() > 1 && name.front() == '.') name.erase(0, 1);
+}
+
+HostType AppendUnusualName(std::string name, std::string& out) {
+  Unescape(name, /*repeatedly=*/false);
+  if (kAscii.HasAll(name)) {
+    absl::AsciiStrToLower(&name);
+  } else {
+    name = ToAscii(name).value_or("");
+  }
+  if (name.empty() || kForbidden.SpanNot(name) < name.size())
+    return HostType::kInvalid;
+  if (EndsInNumber(name))
+    return AppendIpv4(name, out) ? HostType::kAddress : HostType::kInvalid;
+  DropStrayDots(name);
+  if (EndsInNumber(name) && AppendIpv4(name, out)) return HostType::kAddress;
+  out += name;
+  return HostType::kName;
+}
+
+}  // namespace
+
+HostType AppendHost(std::string_view raw, std::string& out) {
+  if (raw.empty()) return HostType::kInvalid;
+  if (raw.front() == '[') {
+    return raw.size() > 2 && raw.back() == ']' &&
+                   AppendIpv6(raw.substr(1, raw.size() - 2), out)
+               ? HostType::kAddress
+               : HostType::kInvalid;
+  }
+  if (!kHostCharacters.HasAll(raw) || HasStrayDots(raw) || EndsInNumber(raw)) {
+    return AppendUnusualName(std::string(raw), out);
+  }
+  out += raw;
+  return HostType::kName;
+}
+
+// The text before `end` is done, but for an escape that a new byte completes.
+void Unescape(std::string& text, bool repeatedly) {
+  size_t start = 0;
+  size_t end = 0;
+  for (size_t next = 0; next < text.size(); ++next) {
+    text[end++] = text[next];
+    while (end >= start + 3 && text[end - 3] == '%' &&
+           kHexDigits.Has(text[end - 2]) && kHexDigits.Has(text[end - 1])) {
+      text[end - 3] = static_cast<char>(16 * HexValue(text[end - 2]) +
+                                        HexValue(text[end - 1]));
+      end -= 2;
+      if (!repeatedly) start = end;
+    }
+  }
+  text.resize(end);
+}
+
+}  // namespace sketchd::blocklist

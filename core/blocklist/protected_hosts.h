@@ -1,0 +1,17 @@
+#ifndef SKETCHD_CORE_BLOCKLIST_PROTECTED_HOSTS_H_
+#define SKETCHD_CORE_BLOCKLIST_PROTECTED_HOSTS_H_
+
+#include "core/blocklist/rule_set.h"
+
+namespace sketchd::blocklist {
+
+// Hosts that many unrelated people publish on. Replay relies on what a new list
+// starts with, so these are part of the stored format.
+RuleSet DefaultProtectedHosts();
+
+// The rules that would block the whole of one of `hosts`, or of its www twin.
+RuleSet RulesCovering(const RuleSet& hosts);
+
+}  // namespace sketchd::blocklist
+
+#endif  // SKETCHD_CORE_BLOCKLIST_PROTECTED_HOSTS_H_

@@ -1,0 +1,117 @@
+// BlocklistService's calls that change nothing.
+
+#include <utility>
+
+#include "proto/wire/blocklist.h"
+#include "proto/wire/limits.h"
+#include "proto/wire/time.h"
+#include "server/api/api.h"
+#include "server/api/selection.h"
+
+namespace sketchd {
+namespace {
+
+using blocklist::RuleSet;
+
+// Gives `use` the list, which changes wait for meanwhile.
+absl::Status ReadList(Partition& partition, const std::string& name, auto use) {
+  SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
+                           LookupBlocklist(partition, name));
+  partition.NoteUse({name, object});
+  return use(*object->Read()->As<Blocklist>());
+}
+
+absl::StatusOr<RuleSet> RulesAskedFor(const Blocklist& list,
+                                      const v1::ListRulesRequest& request) {
+  if (!request.has_source()) {
+    SKETCHD_ASSIGN_OR_RETURN(const blocklist::Own own,
+                             wire::ReadOwn(request.own()));
+    return list.own(own);
+  }
+  const auto found = list.sources().find(request.source());
+  if (found == list.sources().end())
+    return blocklist::NoSuchSource(request.source());
+  return found->second.rules;
+}
+
+// A page ends between two keys, so the next key is all that the next page
+// needs.
+void WritePage(RuleSet::Range rules, v1::ListRulesResponse& response) {
+  constexpr size_t kPageBytes = 1 << 20;
+  size_t bytes = 0;
+  Hash last = 0;
+  for (const blocklist::Rule rule : rules) {
+    if (std::exchange(last, rule.key) != rule.key && bytes >= kPageBytes)
+      return response.set_next_page_token(rule.key);
+    v1::Rule& message = *response.add_rules();
+    message.set_scope(wire::WriteScope(rule.scope));
+    message.set_text(std::string(rule.text));
+    bytes += message.ByteSizeLong();
+  }
+}
+
+}  // namespace
+
+void Api::Call(const v1::CheckRequest& request, v1::CheckResponse& response,
+               Done done) {
+  const auto check = [&] {
+    SKETCHD_ASSIGN_OR_RETURN(const auto urls, wire::ReadUrls(request.urls()));
+    return ReadList(partition_, request.name(), [&](const Blocklist& list) {
+      wire::WriteVerdicts(list.Check(urls), *response.mutable_answer());
+      return absl::OkStatus();
+    });
+  };
+  RunReading(partition_.Find(request.name()), check, std::move(done));
+}
+
+void Api::Call(const v1::ListSourcesRequest& request,
+               v1::ListSourcesResponse& response, Done done) {
+  const auto write = [&](const Blocklist& list) {
+    response.set_version(list.filter().version());
+    for (const auto& [name, source] : list.sources()) {
+      v1::SourceInfo& info = *response.add_sources();
+      info.set_name(name);
+      info.set_rules(source.rules.size());
+      // The store's stamps are times in microseconds.
+      *info.mutable_loaded_at() =
+          wire::WriteInstant(Instant(Duration(source.loaded / 1'000)));
+      info.set_can_roll_back(source.undo.has_value());
+    }
+    return absl::OkStatus();
+  };
+  RunOnWorker(
+      [&, write] { return ReadList(partition_, request.name(), write); },
+      std::move(done));
+}
+
+void Api::Call(const v1::ListRulesRequest& request,
+               v1::ListRulesResponse& response, Done done) {
+  const auto write = [&](const Blocklist& list) {
+    SKETCHD_ASSIGN_OR_RETURN(const RuleSet rules, RulesAskedFor(list, request));
+    WritePage(rules.From(request.page_token()), response);
+    return absl::OkStatus();
+  };
+  RunOnWorker(
+      [&, write] { return ReadList(partition_, request.name(), write); },
+      std::move(done));
+}
+
+void Api::Download(const v1::PullRequest& request, Transfer& download,
+                   Done done) {
+  const auto pull = [&] {
+    std::optional<Blocklist> copy;
+    SKETCHD_RETURN_IF_ERROR(
+        ReadList(partition_, request.name(), [&](const Blocklist& list) {
+          copy = list;
+          return absl::OkStatus();
+        }));
+    download.bytes = copy->FilterUpdateFrom(request.version());
+    // A short delta may carry an urgent rule, and is no threat to the budget.
+    return download.bytes.size() <= wire::kChunkBytes
+               ? absl::OkStatus()
+               : download.memory.Grow(download.bytes.size());
+  };
+  RunOnWorker(pull, std::move(done));
+}
+
+}  // namespace sketchd

@@ -1,0 +1,185 @@
+// BlocklistService's writes. Rules get their canonical form here, before the
+// log.
+
+#include <deque>
+#include <utility>
+
+#include "core/base/text.h"
+#include "proto/wire/blocklist.h"
+#include "proto/wire/items.h"
+#include "server/api/api.h"
+#include "server/api/selection.h"
+
+namespace sketchd {
+namespace {
+
+using blocklist::Change;
+using blocklist::Own;
+using blocklist::RuleSet;
+using blocklist::Scope;
+
+absl::StatusOr<Action> ChangeTo(const Partition& partition,
+                                const std::string& name, Change change) {
+  SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
+                           LookupBlocklist(partition, name));
+  return action::Edit{object->spec(), std::move(change)};
+}
+
+auto RespondIn(auto& response) {
+  return [&response](const Result& result) {
+    *response.mutable_change() =
+        wire::WriteChange(std::get<blocklist::Changed>(*result.receipt));
+  };
+}
+
+absl::Status AddEntries(const v1::LoadRequest& request, FeedUpload& upload) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto entries,
+                           wire::ReadUrls(request.entries()));
+  for (const size_t count : {request.scopes_size(), request.lines_size()}) {
+    if (count == 0 || count == entries.size()) continue;
+    return InvalidArgument("give a scope and a line for each entry, or none");
+  }
+  for (int i = 0; i < std::ssize(entries); ++i) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        const auto scope,
+        wire::ReadScope(request.scopes().empty() ? 0 : request.scopes(i)));
+    ++upload.entries;
+    SKETCHD_RETURN_IF_ERROR(upload.builder.Add(
+        entries[i], scope,
+        request.lines().empty() ? upload.entries : request.lines(i)));
+  }
+  return upload.memory.Grow(upload.builder.bytes() - upload.memory.bytes());
+}
+
+// A load, up to the point where it is tried or logged.
+struct Loading {
+  Change change(const v1::LoadCommit& commit) const {
+    return {
+        blocklist::LoadSource{commit.source(), records, commit.allow_shrink()}};
+  }
+
+  ObjectPtr object;  // Null if the list is to be created.
+  Blocklist list;
+  std::string records;
+};
+
+absl::StatusOr<Loading> FinishFeed(const Partition& partition,
+                                   const v1::LoadCommit& commit,
+                                   FeedUpload& upload,
+                                   v1::LoadResponse& response) {
+  const absl::StatusOr<ObjectPtr> object =
+      LookupBlocklist(partition, commit.name());
+  if (!absl::IsNotFound(object.status()))
+    SKETCHD_RETURN_IF_ERROR(object.status());
+  Loading loading{object.value_or(nullptr),
+                  object.ok() ? *(*object)->Read()->As<Blocklist>()
+                              : *Blocklist::Create({})};
+  SKETCHD_RETURN_IF_ERROR(upload.memory.Grow(upload.builder.bytes()));
+  SKETCHD_ASSIGN_OR_RETURN(loading.records,
+                           upload.builder.Finish(loading.list.held_back()));
+  upload.memory.Set(loading.records.size());
+  wire::AddReport(upload.builder.report(), response);
+  return loading;
+}
+
+absl::StatusOr<RuleSet> ParseOwn(const v1::EditRulesRequest& request, Own set) {
+  SKETCHD_ASSIGN_OR_RETURN(std::optional<Scope> scope,
+                           wire::ReadScope(request.scope()));
+  if (set == Own::kProtected) {
+    if (scope) return InvalidArgument("a protected host takes no scope");
+    scope = Scope::kHost;
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const auto urls, wire::ReadItems(request.urls()));
+  blocklist::RuleParser parser;
+  std::deque<std::string> texts;
+  std::vector<blocklist::Rule> rules;
+  for (const std::string_view url : urls) {
+    absl::StatusOr<blocklist::Rule> rule = parser.Parse(
+        url, scope.value_or(blocklist::IsWildcard(url) ? Scope::kDomain
+                                                       : Scope::kUrl));
+    if (!rule.ok())
+      return Annotate(rule.status(),
+                      fmt::format("\"{}\"", Printable(url.substr(0, 200))));
+    rule->text = texts.emplace_back(rule->text);
+    rules.push_back(*rule);
+  }
+  return RuleSet::Of(std::move(rules));
+}
+
+}  // namespace
+
+void Api::Receive(const v1::LoadRequest& request, FeedUpload& upload,
+                  Done done) {
+  RunOnWorker([&] { return AddEntries(request, upload); }, std::move(done));
+}
+
+void Api::Commit(const v1::LoadCommit& commit, FeedUpload upload,
+                 v1::LoadResponse& response, Done done) {
+  workers_.Post([&, upload = std::move(upload),
+                 done = std::move(done)]() mutable {
+    absl::StatusOr<Loading> loading =
+        FinishFeed(partition_, commit, upload, response);
+    const auto prepare = [&](Allowance& allowance) -> absl::StatusOr<Action> {
+      SKETCHD_RETURN_IF_ERROR(loading.status());
+      const action::Edit edit{
+          {loading->list.spec()}, loading->change(commit), ExpiryRule()};
+      SKETCHD_ASSIGN_OR_RETURN(const uint64_t load,
+                               LoadOf(edit.spec, edit.input));
+      SKETCHD_RETURN_IF_ERROR(
+          allowance.Reserve((kCopiesInTransit - 1) * loading->records.size()));
+      SKETCHD_RETURN_IF_ERROR(allowance.ReserveGrowth(
+          {commit.name(), loading->object}, edit.spec, load));
+      return edit;
+    };
+    const auto try_on_copy = [&] {
+      Allowance allowance(allowances_);
+      SKETCHD_RETURN_IF_ERROR(prepare(allowance).status());
+      SKETCHD_ASSIGN_OR_RETURN(const auto changed,
+                               loading->list.Apply(loading->change(commit)));
+      *response.mutable_change() = wire::WriteChange(changed);
+      response.mutable_change()->clear_version();
+      response.set_created(!loading->object);
+      return absl::OkStatus();
+    };
+    if (commit.dry_run()) return done(try_on_copy());
+    Write(commit, std::move(done), prepare, [&response](const Result& result) {
+      RespondIn(response)(result);
+      response.set_created(result.created);
+    });
+  });
+}
+
+void Api::Call(const v1::RollBackRequest& request,
+               v1::RollBackResponse& response, Done done) {
+  const auto prepare = [&](Allowance&) {
+    return ChangeTo(partition_, request.name(),
+                    {blocklist::RollBack{request.source()}});
+  };
+  Write(request, std::move(done), prepare, RespondIn(response));
+}
+
+void Api::Call(const v1::DropSourceRequest& request,
+               v1::DropSourceResponse& response, Done done) {
+  const auto prepare = [&](Allowance&) {
+    return ChangeTo(partition_, request.name(),
+                    {blocklist::DropSource{request.source()}});
+  };
+  Write(request, std::move(done), prepare, RespondIn(response));
+}
+
+void Api::Call(const v1::EditRulesRequest& request,
+               v1::EditRulesResponse& response, Done done) {
+  workers_.Post([&, done = std::move(done)]() mutable {
+    RuleSet rules;
+    const auto prepare = [&](Allowance&) -> absl::StatusOr<Action> {
+      SKETCHD_ASSIGN_OR_RETURN(const Own set, wire::ReadOwn(request.set()));
+      SKETCHD_ASSIGN_OR_RETURN(rules, ParseOwn(request, set));
+      return ChangeTo(
+          partition_, request.name(),
+          {blocklist::EditOwn{set, request.remove(), rules.records()}});
+    };
+    Write(request, std::move(done), prepare, RespondIn(response));
+  });
+}
+
+}  // namespace sketchd

@@ -1,0 +1,191 @@
+// Feeds as they really come, through sketchctl and the server.
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "tests/e2e/fixture.h"
+
+namespace sketchd {
+namespace {
+
+using testing::HasSubstr;
+
+std::string Packed(std::string_view text, const char* file_name) {
+  std::string bytes(text.size() + 1'000, '\0');
+  size_t size = 0;
+  archive* out = archive_write_new();
+  const std::string_view extension = std::strchr(file_name, '.') + 1;
+  if (extension == "zip") {
+    archive_write_set_format_zip(out);
+  } else {
+    archive_write_set_format_raw(out);
+    archive_write_add_filter_by_name(out, extension.data());
+  }
+  archive_write_set_bytes_in_last_block(out, 1);
+  archive_write_open_memory(out, bytes.data(), bytes.size(), &size);
+  archive_entry* entry = archive_entry_new();
+  archive_entry_set_pathname(entry, "feed.txt");
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_write_header(out, entry);
+  archive_write_data(out, text.data(), text.size());
+  archive_entry_free(entry);
+  archive_write_free(out);
+  return bytes.substr(0, size);
+}
+
+class Feeds : public WithServer {
+ protected:
+  Exit Load(std::string_view feed,
+            std::vector<std::string> options = {"--allow-shrink"}) {
+    WriteFile(scratch_ / "feed.txt", feed);
+    options.insert(options.begin(),
+                   {"blocklist", "load", "list", scratch_ / "feed.txt"});
+    return Ctl(std::move(options));
+  }
+
+  // "scope text" for each, sorted.
+  std::set<std::string> Rules() {
+    std::set<std::string> rules;
+    std::istringstream rows(Out({"blocklist", "rules", "list", "feed.txt"}));
+    for (std::string verdict, scope, text; rows >> verdict >> scope >> text;)
+      rules.insert(scope + " " + text);
+    return rules;
+  }
+
+  void ExpectRules(std::string_view feed, const std::set<std::string>& rules,
+                   const std::string& report = "") {
+    const Exit exit = Load(feed);
+    ASSERT_EQ(exit.code, 0) << exit.err;
+    EXPECT_THAT(exit.out, HasSubstr(report));
+    EXPECT_EQ(Rules(), rules);
+  }
+
+  ScratchDir scratch_;
+};
+
+TEST_F(Feeds, AHostsFile) {
+  ExpectRules(
+      "# Title\n127.0.0.1 localhost\n0.0.0.0 0.0.0.0\nfe80::1%lo0 "
+      "localhost\n255.255.255.255 broadcasthost\n127.0.0.1 "
+      "localhost.localdomain\n"
+      "0.0.0.0 a.example\tb.example #[note]\n:: c.example\n",
+      {"host a.example", "host b.example", "host c.example"},
+      "3 accepted, 0 duplicate, 0 held back, 0 unsupported, 0 invalid");
+  ExpectRules(
+      "0.0.0.0 a.example\n192.0.2.7 intranet.example\n0.0.0.0 "
+      "shared.example/x\n",
+      {"host a.example"}, "1 unsupported, 1 invalid");
+}
+
+TEST_F(Feeds, UrlhausCsv) {
+  ExpectRules(
+      "####\n# A feed, with a url, and more #\n#\n# id,new,url,urlhaus_link\n"
+      "1,1,http://bad.example/a#b,https://feed.example/1/\n"
+      "\"2\",\"two\n# "
+      "lines\",\"http://bad.example/a,b\",\"https://feed.example/2/\"\n"
+      "3,1,not a url,https://feed.example/3/\n# Entries: 3\n",
+      {"url bad.example/a", "url bad.example/a,b"}, "line 8: invalid");
+  ExpectRules("# url\nhttp://bad.example/a,b\n", {"url bad.example/a,b"});
+}
+
+TEST_F(Feeds, PhishTankCsvAndJson) {
+  const std::set<std::string> rules = {"url bad.example/?a=1&amp;b=2",
+                                       "url bad.example/?a=1&b=2"};
+  ExpectRules(
+      "phish_id,url,phish_detail_url,target\n1,http://bad.example/"
+      "?a=1&amp;b=2,http://feed.example/1,\"Bank, Inc.\"\n",
+      rules, "1 accepted");
+  ExpectRules(
+      R"([{"phish_id":1,"url":"http:\/\/bad.example\/?a=1&amp;b=2","phish_detail_url":"http://feed.example/1","details":[{"url":"x.example"}]}])",
+      rules, "1 accepted");
+  EXPECT_EQ(Out({"blocklist", "check", "list", "bad.example/?a=1&b=2",
+                 "bad.example/"}),
+            "blocked\tbad.example/?a=1&b=2\nclean\tbad.example/\n");
+}
+
+TEST_F(Feeds, AListOfUrlsAndDomains) {
+  ExpectRules(
+      "hxxps[://]bad[.]example/x\nbücher.example # "
+      "books\n*.star.example\n||bar.example^\nhttps://dir.example/kit/"
+      "\n2001:db8::1\n"
+      "BÜCHER.example\nann@mail.example\n192.0.2.0/"
+      "24\nnews.example##.promo\nco.uk\n",
+      {"url bad.example/x", "domain xn--bcher-kva.example",
+       "domain star.example", "domain bar.example", "dir dir.example/kit/",
+       "host [2001:db8::1]"},
+      "line 7: duplicate (as on line 2): xn--bcher-kva.example\nline 8: "
+      "invalid (not a URL or a host name): ann@mail.example\n"
+      "line 9: unsupported (a range of addresses): 192.0.2.0/24\nline 10: "
+      "unsupported (hides a part of a page): news.example##.promo\n"
+      "line 11: held back (a public suffix): co.uk\n6 accepted, 1 duplicate, 1 "
+      "held back, 2 unsupported, 1 invalid\n");
+  EXPECT_EQ(Out({"blocklist", "check", "list"},
+                "hxxps[://]bad[.]example/x\nhttp://bad.example/"
+                "\xff\nbad.example/x\n"),
+            "invalid\thxxps[://]bad[.]example/x\nclean\thttp://bad.example/"
+            "\\xff\nblocked\tbad.example/x\n");
+}
+
+TEST_F(Feeds, AnAdblockList) {
+  ExpectRules(
+      "[Adblock Plus 2.0]\n! "
+      "Title\n||a.example^\n||b.example/x.exe^$all\nc.example\n|http://"
+      "d.example/|\n"
+      "news.example##.promo\n||ads.example^$third-party\n@@||e.example^\n/"
+      "banner/*/ad.\n||ad*.example^\nads/x.js\n",
+      {"domain a.example", "url b.example/x.exe", "domain c.example",
+       "url d.example/"},
+      "4 accepted, 0 duplicate, 0 held back, 6 unsupported");
+}
+
+TEST_F(Feeds, HowAFeedIsSavedDoesNotMatter) {
+  const std::string feed =
+      "\xef\xbb\xbf"
+      "0.0.0.0 a.example\r\n\r\n0.0.0.0 b.example";
+  ExpectRules(feed, {"host a.example", "host b.example"});
+  for (const char* name : {"f.gzip", "f.bzip2", "f.xz", "f.zstd", "f.zip"}) {
+    EXPECT_THAT(
+        Load(Packed(feed, name)).out,
+        HasSubstr("2 accepted, 0 duplicate, 0 held back, 0 unsupported, 0 "
+                  "invalid\nfeed.txt: 0 added, 0 removed"))
+        << name;
+  }
+}
+
+TEST_F(Feeds, ABrokenFeedIsRefusedAndTheOldOneServes) {
+  std::string feed;
+  for (int i = 0; i < 2'000; ++i) feed += fmt::format("bad-{}.example\n", i);
+  EXPECT_THAT(Load(feed, {"--dry-run"}).out, HasSubstr("would create"));
+  EXPECT_THAT(Load("", {}).err, HasSubstr("no rules"));
+  EXPECT_THAT(Ctl({"blocklist", "check", "list", "a.example"}).err,
+              HasSubstr("list"));
+  EXPECT_THAT(Load(feed, {}).out, HasSubstr("Created the blocklist list"));
+
+  EXPECT_THAT(Load("\n<!DOCTYPE html>\n<p>See\nhelp.example\n",
+                   {"--allow-shrink", "--format", "list"})
+                  .err,
+              HasSubstr("web page"));
+  EXPECT_THAT(Load("Forbidden").err, HasSubstr("no rules"));
+  EXPECT_THAT(Load("429 Too Many Requests\n").err, HasSubstr("no rules"));
+  EXPECT_THAT(Load(R"({"error": "rate limit"})").err,
+              HasSubstr("error message"));
+  EXPECT_THAT(Load(R"([{"url": "a.example"}, {"u)").err,
+              HasSubstr("cut short"));
+  EXPECT_THAT(Load("id,url\n1,http://a.example/\n2,\"http://b.exa").err,
+              HasSubstr("line 3: a quote"));
+  EXPECT_THAT(Load("", {}).err, HasSubstr("--allow-shrink"));
+  EXPECT_THAT(Load("bad-1.example", {}).err, HasSubstr("under half"));
+  for (const char* name : {"f.gzip", "f.bzip2", "f.xz", "f.zstd", "f.zip"}) {
+    std::string packed = Packed(feed, name);
+    EXPECT_EQ(Load(packed.substr(0, packed.size() / 2)).code, 1) << name;
+    if (name == std::string("f.zstd")) continue;  // Written with no checksum.
+    packed[packed.size() / 2] ^= 4;
+    EXPECT_EQ(Load(packed).code, 1) << name;
+  }
+  EXPECT_THAT(Load("bad-1.example", {"--allow-shrink", "--dry-run"}).out,
+              HasSubstr("0 added, 1,999 removed"));
+  EXPECT_EQ(Rules().size(), 2'000U);
+}
+
+}  // namespace
+}  // namespace sketchd
