@@ -10,6 +10,7 @@
 #include <chrono>
 #include <csignal>
 #include <functional>
+#include <utility>
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/text.h"
@@ -31,8 +32,11 @@ using Clock = std::chrono::steady_clock;
 class Housekeeper {
  public:
   Housekeeper(boost::asio::io_context& events, Partition& partition,
-              Clock::duration period)
-      : timer_(events), partition_(partition), period_(period) {
+              const MemoryBudget& budget, Clock::duration period)
+      : timer_(events),
+        partition_(partition),
+        budget_(budget),
+        period_(period) {
     Wait();
   }
 
@@ -45,6 +49,12 @@ class Housekeeper {
 
   void Tick() {
     partition_.Sweep();
+    // The heap keeps what is freed, which is wasteful after a large delete or
+    // load.
+    constexpr uint64_t kWorthReturning = 16 << 20;
+    const uint64_t used = budget_.used();
+    if (std::exchange(last_used_, used) > used + kWorthReturning)
+      malloc_trim(0);
     // After a failure only time counts, or a full disk would be filled again
     // every second.
     if (Clock::now() - last_ >= period_ ||
@@ -59,9 +69,11 @@ class Housekeeper {
 
   boost::asio::steady_timer timer_;
   Partition& partition_;
+  const MemoryBudget& budget_;
   const Clock::duration period_;
   Clock::time_point last_ = Clock::now();
   bool failed_ = false;
+  uint64_t last_used_ = 0;
 };
 
 absl::Status ServeUntilSignal(const Options& options, Partition& partition,
@@ -72,7 +84,8 @@ absl::Status ServeUntilSignal(const Options& options, Partition& partition,
     spdlog::info("stopping");
     events.stop();
   });
-  const Housekeeper housekeeper(events, partition, options.snapshot_every);
+  const Housekeeper housekeeper(events, partition, budget,
+                                options.snapshot_every);
 
   Api api(partition, budget);
   SKETCHD_ASSIGN_OR_RETURN(

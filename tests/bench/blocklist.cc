@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <thread>
 
 #include "client/client.h"
 #include "tests/bench/drive.h"
@@ -97,6 +98,8 @@ void TimeLoads(ServerProcess& server, const client::Blocklist& list,
         slowest_check, Seconds([&] { Check(list.Check({"a.example"})); }));
   }
   const uint64_t delta = list.Pull(filter).value();
+  std::this_thread::sleep_for(
+      std::chrono::seconds(2));  // For its housekeeping.
   const double resident = ResidentMegabytes(server.pid());
   fmt::print(
       "{} rules: load {:.2f} s, reload {:.2f} s (slowest check meanwhile "
