@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cli/syntax.h"
+#include "cli/whole_file.h"
 
 namespace sketchd::cli {
 namespace {
@@ -88,6 +89,33 @@ CLI::App& WithScope(CLI::App& app, Arguments& args) {
                  "Also with all that start with this");
   AddSkipMissing(app, args);
   return WithSpan(app, args);
+}
+
+// The token is no flag, since other users can see those.
+void DeclareCredentials(CLI::App& app, client::Credentials& credentials) {
+  const auto read = [](const std::string& path) -> absl::StatusOr<std::string> {
+    SKETCHD_ASSIGN_OR_RETURN(const std::string text, ReadWholeFile(path));
+    if (Trim(text).empty()) return InvalidArgument("{:?} is empty", path);
+    return std::string(Trim(text));
+  };
+  const auto add_file = [&](const char* flag, const char* variable,
+                            std::string& target, const char* help) {
+    return AddParsed(app, flag, "FILE", read, target, help)->envname(variable);
+  };
+  app.add_flag("--tls", credentials.tls, "Use TLS, and trust the system's CAs")
+      ->envname("SKETCHD_TLS");
+  add_file("--tls-ca", "SKETCHD_TLS_CA", credentials.ca,
+           "Use TLS, and trust this CA");
+  CLI::Option* cert =
+      add_file("--tls-cert", "SKETCHD_TLS_CERT", credentials.certificate,
+               "Show the server this certificate");
+  cert->needs(add_file("--tls-key", "SKETCHD_TLS_KEY", credentials.key,
+                       "Its private key")
+                  ->needs(cert));
+  add_file("--token-file", "SKETCHD_TOKEN_FILE", credentials.token,
+           "Send this token; or put the token itself in SKETCHD_TOKEN");
+  if (const char* token = std::getenv("SKETCHD_TOKEN"))
+    credentials.token = Trim(token);
 }
 
 void DeclareEdits(const Commands& commands) {
@@ -231,6 +259,8 @@ Arguments ParseArguments(int argc, char** argv) {
   AddParsed(app, "--timeout", "DURATION", ParseDuration, args.timeout,
             "For each call, with its retries; by default 5m");
   app.add_flag("--json", json, "Print each reply as a line of JSON");
+
+  DeclareCredentials(app, args.credentials);
 
   const Commands commands{app, args};
   DeclareCreation(commands);

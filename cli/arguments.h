@@ -20,6 +20,7 @@ struct Arguments {
   Command* command = nullptr;
   std::string server;
   client::Timeout timeout{};
+  client::Credentials credentials;
   Audience audience = Audience::kPipe;
 
   std::string name;

@@ -6,7 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "cli/line_reader.h"
+#include "core/base/text.h"
 #include "core/blocklist/characters.h"
 #include "core/blocklist/host.h"
 

@@ -8,8 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/strip.h"
 #include "cli/block_reader.h"
 #include "core/base/text.h"
 
@@ -161,16 +159,6 @@ bool IsStdin(const TextOptions& options) {
 }
 
 }  // namespace
-
-std::string_view Trim(std::string_view text) {
-  absl::string_view rest(text.data(), text.size());
-  do {
-    rest = absl::StripAsciiWhitespace(rest);
-  } while (absl::ConsumePrefix(&rest, "\ufeff") ||
-           absl::ConsumePrefix(&rest, "\u00a0") ||
-           absl::ConsumeSuffix(&rest, "\u00a0"));
-  return {rest.data(), rest.size()};
-}
 
 std::string NameOf(const TextOptions& options) {
   return IsStdin(options) ? "standard input" : Printable(options.path);

@@ -18,10 +18,6 @@ struct TextOptions {
   size_t max_line_bytes = wire::kMaxItemBytes;
 };
 
-// Drops white space, no-break spaces, and the byte order marks that joining
-// files leaves inside.
-std::string_view Trim(std::string_view text);
-
 // The file, as a message names it.
 std::string NameOf(const TextOptions& options);
 

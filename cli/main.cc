@@ -6,10 +6,11 @@ namespace sketchd::cli {
 namespace {
 
 absl::Status Run(const Arguments& args) {
-  const client::Client client(args.server, args.timeout);
+  const client::Client client(args.server, args.credentials, args.timeout);
   if (const absl::Status status = client.CheckReachable(); !status.ok()) {
     return Unavailable(
-        "{}; start one with `sketchd`, or name another with --server",
+        "{}; start one with `sketchd`, name another with --server, or check "
+        "that both ends agree on TLS",
         MessageOf(status));
   }
   SKETCHD_RETURN_IF_ERROR(args.command(client, args));

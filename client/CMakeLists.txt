@@ -2,6 +2,7 @@ sketchd_library(client
   SOURCES
     blocklist.cc
     blocklist_mirror.cc
+    channel.cc
     client.cc
     connection.cc
     event_loop.cc

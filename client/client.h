@@ -40,11 +40,16 @@ struct CreateOptions {
 // Thread-safe; share one. The .proto files describe each call and response.
 class Client {
  public:
+  static constexpr Timeout kDefaultTimeout = std::chrono::seconds(30);
+
   // Connects on first use. A call, with its retries, ends after `timeout`.
   explicit Client(
       const std::string& address = std::string(wire::kDefaultAddress),
-      Timeout timeout = std::chrono::seconds(30))
-      : connection_(Connection::To(address)), timeout_(timeout) {}
+      Timeout timeout = kDefaultTimeout)
+      : Client(address, {}, timeout) {}
+  Client(const std::string& address, const Credentials& credentials,
+         Timeout timeout = kDefaultTimeout)
+      : connection_(Connection::To(address, credentials)), timeout_(timeout) {}
 
   // Creates the sketch unless it exists with the same spec.
   template <std::derived_from<Handle> Sketch>

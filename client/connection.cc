@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "client/channel.h"
 #include "client/event_loop.h"
 #include "client/multiplexer.h"
 #include "client/request_ids.h"
@@ -114,25 +115,11 @@ absl::StatusOr<std::string> Download(Timeout timeout, auto open) {
   return bytes;
 }
 
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  // Proxy variables would apply to loopback too.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, wire::kKeepaliveMillis);
-  arguments.SetMaxReceiveMessageSize(-1);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
-                                   arguments);
-}
-
 class GrpcConnection final : public Connection {
  public:
-  explicit GrpcConnection(const std::string& address)
+  GrpcConnection(const std::string& address, const Credentials& credentials)
       : address_(address),
-        channel_(OpenChannel(address)),
+        channel_(OpenChannel(address, credentials)),
         unary_(channel_),
         sketches_(channel_),
         lists_(channel_),
@@ -338,8 +325,9 @@ class GrpcConnection final : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> Connection::To(const std::string& address) {
-  return std::make_unique<GrpcConnection>(address);
+std::unique_ptr<Connection> Connection::To(const std::string& address,
+                                           const Credentials& credentials) {
+  return std::make_unique<GrpcConnection>(address, credentials);
 }
 
 }  // namespace sketchd::client

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "client/callback.h"
+#include "client/credentials.h"
 #include "core/base/status.h"
 #include "sketchd/v1/blocklist_service.pb.h"
 #include "sketchd/v1/sketch_service.pb.h"
@@ -22,7 +23,8 @@ using Timeout = std::chrono::milliseconds;
 class Connection {
  public:
   // Connects on first use.
-  static std::unique_ptr<Connection> To(const std::string& address);
+  static std::unique_ptr<Connection> To(const std::string& address,
+                                        const Credentials& credentials);
 
   // Waits for the calls under way, so a callback must not destroy it.
   virtual ~Connection() = default;

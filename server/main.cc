@@ -9,7 +9,9 @@
 #include <boost/asio/steady_timer.hpp>
 #include <chrono>
 #include <csignal>
+#include <fstream>
 #include <functional>
+#include <sstream>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
@@ -76,9 +78,48 @@ class Housekeeper {
   uint64_t last_used_ = 0;
 };
 
-absl::Status ServeUntilSignal(const Options& options, Partition& partition,
-                              MemoryBudget& budget) {
-  boost::asio::io_context events;
+absl::StatusOr<std::string> ReadSetting(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot open " + path);
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::move(text).str();
+}
+
+absl::StatusOr<std::optional<Tls>> ReadTls(const Options& options) {
+  if (options.tls_cert.empty()) return std::nullopt;
+  Tls tls;
+  SKETCHD_ASSIGN_OR_RETURN(tls.certificate, ReadSetting(options.tls_cert));
+  SKETCHD_ASSIGN_OR_RETURN(tls.key, ReadSetting(options.tls_key));
+  if (!options.tls_client_ca.empty()) {
+    SKETCHD_ASSIGN_OR_RETURN(tls.client_ca, ReadSetting(options.tls_client_ca));
+  }
+  return tls;
+}
+
+absl::Status LoadTokens(const Options& options, Access& access) {
+  if (options.tokens.empty()) return absl::OkStatus();
+  SKETCHD_ASSIGN_OR_RETURN(const std::string file, ReadSetting(options.tokens));
+  SKETCHD_RETURN_IF_ERROR(Annotate(access.SetTokens(file), options.tokens));
+  spdlog::info("loaded the tokens in {}", options.tokens);
+  return absl::OkStatus();
+}
+
+void ReloadOnHangUp(boost::asio::signal_set& hang_ups, const Options& options,
+                    Access& access) {
+  hang_ups.async_wait([&](const boost::system::error_code&, int) {
+    if (const absl::Status status = LoadTokens(options, access); !status.ok()) {
+      spdlog::error("keeping the old tokens: {}", MessageOf(status));
+    }
+    ReloadOnHangUp(hang_ups, options, access);
+  });
+}
+
+absl::Status ServeUntilSignal(const Options& options,
+                              boost::asio::io_context& events,
+                              const Access& access,
+                              const std::optional<Tls>& tls,
+                              Partition& partition, MemoryBudget& budget) {
   boost::asio::signal_set signals(events, SIGINT, SIGTERM);
   signals.async_wait([&](const boost::system::error_code&, int) {
     spdlog::info("stopping");
@@ -87,16 +128,27 @@ absl::Status ServeUntilSignal(const Options& options, Partition& partition,
   const Housekeeper housekeeper(events, partition, budget,
                                 options.snapshot_every);
 
-  Api api(partition, budget);
+  Api api(partition, budget, access);
   SKETCHD_ASSIGN_OR_RETURN(
       const auto server,
-      RpcServer::Start(api, fmt::format("{}:{}", options.host, options.port)));
+      RpcServer::Start(api, fmt::format("{}:{}", options.host, options.port),
+                       tls));
   spdlog::info("listening on {}:{}", options.host, server->port());
   events.run();
   return absl::OkStatus();
 }
 
 absl::Status Run(const Options& options) {
+  // Before recovery, which can be long: a mistake shows at once, and a SIGHUP
+  // meanwhile is kept.
+  boost::asio::io_context events;
+  boost::asio::signal_set hang_ups(events);
+  if (!options.tokens.empty()) hang_ups.add(SIGHUP);
+  Access access;
+  SKETCHD_RETURN_IF_ERROR(LoadTokens(options, access));
+  ReloadOnHangUp(hang_ups, options, access);
+  SKETCHD_ASSIGN_OR_RETURN(const std::optional<Tls> tls, ReadTls(options));
+
   SKETCHD_ASSIGN_OR_RETURN(const auto files,
                            OpenDataDirectory(options.data_dir));
   MemoryBudget budget(options.max_memory);
@@ -114,7 +166,8 @@ absl::Status Run(const Options& options) {
                FormatBytes(static_cast<double>(budget.used())),
                FormatBytes(static_cast<double>(budget.limit())));
 
-  SKETCHD_RETURN_IF_ERROR(ServeUntilSignal(options, **partition, budget));
+  SKETCHD_RETURN_IF_ERROR(
+      ServeUntilSignal(options, events, access, tls, **partition, budget));
   return Annotate((*partition)->Snapshot(),
                   "the log has every write, but the last snapshot failed");
 }

@@ -1,14 +1,14 @@
 #include "server/options.h"
 
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
+#include <boost/asio/ip/address.hpp>
 #include <cstdlib>
 #include <sstream>
 
 #include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "proto/wire/limits.h"
+#include "server/store/memory_limit.h"
 
 namespace sketchd {
 namespace {
@@ -42,9 +42,24 @@ void ParseAddress(const std::string& address, Options& options) {
   options.port = port;
 }
 
-// Leaves room for the page cache, network buffers and other programs.
-uint64_t HalfOfMemory() {
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE) / 2;
+bool IsLoopback(std::string_view host) {
+  if (host.starts_with('[') && host.ends_with(']'))
+    host = host.substr(1, host.size() - 2);
+  boost::system::error_code error;
+  const auto address = boost::asio::ip::make_address(host, error);
+  return error ? host == "localhost" : address.is_loopback();
+}
+
+void CheckExposure(const Options& options) {
+  const bool authenticates =
+      !options.tokens.empty() || !options.tls_client_ca.empty();
+  if (IsLoopback(options.host) || (!options.tls_cert.empty() && authenticates))
+    return;
+  throw CLI::ValidationError(
+      "--listen",
+      "beyond loopback, sketchd needs --tls-cert and --tls-key, and also "
+      "--tokens or --tls-client-ca; or --behind-mesh, if something else "
+      "provides both");
 }
 
 }  // namespace
@@ -65,10 +80,29 @@ Options ParseOptions(int argc, char** argv) {
       ->type_name("DIR");
   app.add_option("--max-memory", max_memory,
                  "Memory for sketches, such as 4G; by default half of the "
-                 "machine's")
+                 "machine's or the cgroup's")
       ->type_name("SIZE");
   app.add_option("--snapshot-every", snapshot_every, "Time between snapshots")
       ->type_name("DURATION");
+  const auto add_file = [&](const char* flag, std::string& path,
+                            const char* help) {
+    return app.add_option(flag, path, help)
+        ->type_name("FILE")
+        ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  };
+  CLI::Option* cert = add_file("--tls-cert", options.tls_cert,
+                               "Serve TLS with this PEM certificate chain");
+  cert->needs(
+      add_file("--tls-key", options.tls_key, "Its private key")->needs(cert));
+  add_file("--tls-client-ca", options.tls_client_ca,
+           "Let in only clients with a certificate from this CA")
+      ->needs(cert);
+  add_file("--tokens", options.tokens,
+           "Let in only the tokens in this file; SIGHUP reloads it");
+  bool behind_mesh = false;
+  app.add_flag(
+      "--behind-mesh", behind_mesh,
+      "A mesh or proxy provides TLS and authentication, so allow any --listen");
   app.set_config("--config", "", "Read flags from `name = value` lines")
       ->type_name("FILE");
   app.config_formatter(std::make_shared<ConfigFile>());
@@ -77,8 +111,10 @@ Options ParseOptions(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     ParseAddress(listen, options);
+    if (!behind_mesh) CheckExposure(options);
+    // Half leaves room for the page cache, network buffers and other programs.
     options.max_memory = max_memory.empty()
-                             ? HalfOfMemory()
+                             ? MemoryLimit() / 2
                              : ValueOf("--max-memory", ParseBytes(max_memory));
     options.snapshot_every =
         ValueOf("--snapshot-every", ParseDuration(snapshot_every));

@@ -13,6 +13,11 @@ struct Options {
   std::string data_dir;
   uint64_t max_memory = 0;
   std::chrono::milliseconds snapshot_every{};
+  // Paths, or empty.
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string tokens;
 };
 
 // Reads the flags and the config file. Exits after --help or a mistake.

@@ -39,6 +39,7 @@ target_compile_options(core_tests PRIVATE -O1)
 
 sketchd_tests(server_tests
   SOURCES
+    server/memory_limit_test.cc
     server/partition_test.cc
     server/request_table_test.cc
     server/storage_test.cc
@@ -51,6 +52,7 @@ sketchd_tests(cli_tests
 
 sketchd_tests(e2e_tests
   SOURCES
+    e2e/access_test.cc
     e2e/api_test.cc
     e2e/blocklist_test.cc
     e2e/client_test.cc

@@ -34,8 +34,11 @@ inline constexpr ErrorMaker FailedPrecondition{
 inline constexpr ErrorMaker InvalidArgument{absl::StatusCode::kInvalidArgument};
 inline constexpr ErrorMaker NotFound{absl::StatusCode::kNotFound};
 inline constexpr ErrorMaker OutOfRange{absl::StatusCode::kOutOfRange};
+inline constexpr ErrorMaker PermissionDenied{
+    absl::StatusCode::kPermissionDenied};
 inline constexpr ErrorMaker ResourceExhausted{
     absl::StatusCode::kResourceExhausted};
+inline constexpr ErrorMaker Unauthenticated{absl::StatusCode::kUnauthenticated};
 inline constexpr ErrorMaker Unavailable{absl::StatusCode::kUnavailable};
 inline constexpr ErrorMaker Unknown{absl::StatusCode::kUnknown};
 // NOLINTEND(readability-identifier-naming)

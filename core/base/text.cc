@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 
 namespace sketchd {
@@ -62,6 +63,16 @@ std::string Printable(std::string_view text) {
     }
   }
   return printable;
+}
+
+std::string_view Trim(std::string_view text) {
+  absl::string_view rest(text.data(), text.size());
+  do {
+    rest = absl::StripAsciiWhitespace(rest);
+  } while (absl::ConsumePrefix(&rest, "\ufeff") ||
+           absl::ConsumePrefix(&rest, "\u00a0") ||
+           absl::ConsumeSuffix(&rest, "\u00a0"));
+  return {rest.data(), rest.size()};
 }
 
 std::string FormatCount(uint64_t count) {

@@ -1,6 +1,8 @@
 sketchd_library(api
   SOURCES
+    access.cc
     allowance.cc
+    authorize.cc
     batch_runner.cc
     blocklist_reads.cc
     blocklist_writes.cc
@@ -14,4 +16,5 @@ sketchd_library(api
     transfers.cc
     union_builder.cc
     writes.cc
-  PUBLIC sketchd::store sketchd::wire)
+  PUBLIC sketchd::store sketchd::wire
+  PRIVATE absl::strings OpenSSL::Crypto)

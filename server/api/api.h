@@ -7,6 +7,7 @@
 #include "absl/functional/function_ref.h"
 #include "core/blocklist/feed_builder.h"
 #include "server/api/allowance.h"
+#include "server/api/authorize.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/admin_service.pb.h"
 #include "sketchd/v1/blocklist_service.pb.h"
@@ -31,18 +32,62 @@ struct FeedUpload {
 };
 
 // What the server does, whatever transport a request came by: it checks the
-// request, admits it against the memory budget and routes it to the store.
+// caller's rights and the request, admits it against the memory budget and
+// routes it to the store.
 //
 // No call blocks: slow work moves to other threads. The arguments must live
 // until `done`, and a response counts only if the status is OK. Thread-safe.
 class Api {
  public:
-  Api(Partition& partition, MemoryBudget& budget)
-      : partition_(partition), allowances_(budget) {}
+  Api(Partition& partition, MemoryBudget& budget, const Access& access)
+      : partition_(partition), access_(access), allowances_(budget) {}
+
+  // So that a transport can turn a stranger away before it parses anything.
+  absl::Status Authenticate(const Caller& caller) const {
+    return access_.GrantsOf(caller).status();
+  }
+
+  void Call(const Caller& caller, const auto& request, auto& response,
+            Done done) {
+    if (Admit(caller, request, done)) Call(request, response, std::move(done));
+  }
+  // Leaves out the sketches that the caller may not read.
+  void Call(const Caller& caller, const v1::ListRequest&, v1::ListResponse&,
+            Done done);
+  // Each operation is a Call of its own.
+  void Call(const Caller& caller, const v1::BatchRequest&, v1::BatchResponse&,
+            Done done);
+
+  // A streamed call keeps a Transfer or a FeedUpload. An upload gives each
+  // message to Receive, one at a time, and then its commit to Commit.
+  Reservation NewReservation() { return Reservation(allowances_.budget()); }
+  void Download(const Caller& caller, const auto& request, Transfer& download,
+                Done done) {
+    if (Admit(caller, request, done))
+      Download(request, download, std::move(done));
+  }
+  void Receive(const Caller& caller, const auto& request, auto& upload,
+               Done done) {
+    if (Admit(caller, request, done)) Receive(request, upload, std::move(done));
+  }
+  void Commit(const Caller& caller, const auto& commit, auto upload,
+              auto& response, Done done) {
+    if (Admit(caller, commit, done))
+      Commit(commit, std::move(upload), response, std::move(done));
+  }
+
+ private:
+  // Returns false after giving `done` the refusal.
+  bool Admit(const Caller& caller, const auto& request, Done& done) const {
+    const auto grants = access_.GrantsOf(caller);
+    const absl::Status status =
+        grants.ok() ? Authorize(**grants, request) : grants.status();
+    if (!status.ok()) done(status);
+    return status.ok();
+  }
 
   // reads.cc
   void Call(const v1::GetRequest&, v1::GetResponse&, Done done);
-  void Call(const v1::ListRequest&, v1::ListResponse&, Done done);
   void Call(const v1::QueryRequest&, v1::QueryResponse&, Done done);
   void Call(const v1::GetStatusRequest&, v1::GetStatusResponse&, Done done);
 
@@ -59,13 +104,6 @@ class Api {
 
   // merges.cc
   void Call(const v1::MergeRequest&, v1::MergeResponse&, Done done);
-
-  // batch_runner.cc
-  void Call(const v1::BatchRequest&, v1::BatchResponse&, Done done);
-
-  // A streamed call keeps a Transfer or a FeedUpload. An upload gives each
-  // message to Receive, one at a time, and then its commit to Commit.
-  Reservation NewReservation() { return Reservation(allowances_.budget()); }
 
   // transfers.cc
   void Download(const v1::ExportRequest&, Transfer& download, Done done);
@@ -87,7 +125,6 @@ class Api {
   void Call(const v1::DropSourceRequest&, v1::DropSourceResponse&, Done done);
   void Call(const v1::EditRulesRequest&, v1::EditRulesResponse&, Done done);
 
- private:
   friend class BatchRunner;
 
   using Work = absl::AnyInvocable<absl::Status()>;
@@ -114,6 +151,7 @@ class Api {
   void RunReading(const ObjectPtr& object, Work work, Done done);
 
   Partition& partition_;
+  const Access& access_;
   Allowances allowances_;
   // Not the store's, so that a job here may wait for one there.
   WorkerPool workers_;

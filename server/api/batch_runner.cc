@@ -22,10 +22,10 @@ Group GroupOf(const Operation& operation) {
   return operation.add().has_create() ? kCreatingAdds : kEdits;
 }
 
-void Start(Api& api, const Operation& operation, v1::OperationResult& result,
-           Done done) {
+void Start(Api& api, const Caller& caller, const Operation& operation,
+           v1::OperationResult& result, Done done) {
   const auto call = [&](const auto& request, auto* response) {
-    api.Call(request, *response, std::move(done));
+    api.Call(caller, request, *response, std::move(done));
   };
   switch (operation.request_case()) {
     case Operation::kCreate:
@@ -53,10 +53,10 @@ void Start(Api& api, const Operation& operation, v1::OperationResult& result,
 
 }  // namespace
 
-void Api::Call(const v1::BatchRequest& request, v1::BatchResponse& response,
-               Done done) {
-  std::make_shared<BatchRunner>(*this)->Push(request, response,
-                                             std::move(done));
+void Api::Call(const Caller& caller, const v1::BatchRequest& request,
+               v1::BatchResponse& response, Done done) {
+  std::make_shared<BatchRunner>(*this, caller)
+      ->Push(request, response, std::move(done));
 }
 
 void BatchRunner::Push(const v1::BatchRequest& request,
@@ -98,7 +98,7 @@ void BatchRunner::StartWhatCan() {
     lock.unlock();
     if (more_writes && !std::exchange(in_burst, true))
       api_.partition_.BeginBurst();
-    Start(api_, operation, result,
+    Start(api_, caller_, operation, result,
           [self, batch, &result](const absl::Status& status) {
             if (!status.ok()) {
               result.mutable_failure()->set_code(status.raw_code());

@@ -14,7 +14,7 @@ namespace sketchd {
 // together, in order, and so share a sync. Thread-safe.
 class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
  public:
-  explicit BatchRunner(Api& api) : api_(api) {}
+  BatchRunner(Api& api, const Caller& caller) : api_(api), caller_(caller) {}
 
   // As Api::Call, after the batches pushed before. Their `done` calls may come
   // in any order.
@@ -34,6 +34,7 @@ class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
   void OnFinished(Batch& batch);
 
   Api& api_;
+  const Caller caller_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Batch>> waiting_;  // With operations to start.
   bool starting_ = false;  // Some thread is in StartWhatCan.

@@ -57,17 +57,24 @@ void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
   RunReading(partition_.Find(request.name()), get, std::move(done));
 }
 
-void Api::Call(const v1::ListRequest& request, v1::ListResponse& response,
-               Done done) {
-  const auto list = [&] {
+void Api::Call(const Caller& caller, const v1::ListRequest& request,
+               v1::ListResponse& response, Done done) {
+  const auto list = [&, caller] {
+    SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));
     const size_t size =
         request.page_size() == 0
             ? wire::kMaxPageSize
             : std::min<size_t>(request.page_size(), wire::kMaxPageSize);
-    std::vector<NamedObject> page =
-        partition_.List(request.prefix(), request.page_token(), size + 1);
+    std::vector<NamedObject> page;
+    for (const std::string& prefix : grants->ReadableUnder(request.prefix())) {
+      std::ranges::move(partition_.List(prefix, request.page_token(), size + 1),
+                        std::back_inserter(page));
+    }
+    std::ranges::sort(page, {}, &NamedObject::name);
+    page.erase(std::ranges::unique(page, {}, &NamedObject::name).begin(),
+               page.end());
     if (page.size() > size) {
-      page.pop_back();
+      page.resize(size);
       response.set_next_page_token(page.back().name);
     }
     for (const NamedObject& sketch : page) {

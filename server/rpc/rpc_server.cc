@@ -23,17 +23,38 @@ using wire::Parse;
 using wire::Serialize;
 using wire::ToGrpc;
 
+Caller CallerOf(const CallbackServerContext& context) {
+  const auto header = context.client_metadata().find("authorization");
+  if (header == context.client_metadata().end()) return Caller("");
+  return Caller({header->second.data(), header->second.size()});
+}
+
+std::shared_ptr<grpc::ServerCredentials> CredentialsFor(
+    const std::optional<Tls>& tls) {
+  if (!tls) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      tls->client_ca
+          ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+          : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
+  options.pem_root_certs = tls->client_ca.value_or("");
+  options.pem_key_cert_pairs.push_back({tls->key, tls->certificate});
+  return grpc::SslServerCredentials(options);
+}
+
 template <class Request, class Response>
 grpc::ServerUnaryReactor* ServeUnary(Api& api, CallbackServerContext& context,
                                      const ByteBuffer& in, ByteBuffer& out) {
   grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
   auto messages = std::make_unique<std::pair<Request, Response>>();
   auto& [request, response] = *messages;
-  if (const absl::Status parsed = Parse(in, request); !parsed.ok()) {
+  const Caller caller = CallerOf(context);
+  absl::Status parsed = api.Authenticate(caller);
+  if (parsed.ok()) parsed = Parse(in, request);
+  if (!parsed.ok()) {
     reactor->Finish(ToGrpc(parsed));
     return reactor;
   }
-  api.Call(request, response,
+  api.Call(caller, request, response,
            [reactor, &out,
             messages = std::move(messages)](const absl::Status& status) {
              if (status.ok()) out = Serialize(messages->second);
@@ -93,16 +114,16 @@ class SketchService final
   SKETCHD_UNARY(Merge)
   SKETCHD_UNARY(Batch)
 
-  BidiStream* BatchStream(CallbackServerContext* /*context*/) override {
-    return ServeBatchStream(api_);
+  BidiStream* BatchStream(CallbackServerContext* context) override {
+    return ServeBatchStream(api_, CallerOf(*context));
   }
-  DownStream* Export(CallbackServerContext* /*context*/,
+  DownStream* Export(CallbackServerContext* context,
                      const ByteBuffer* request) override {
-    return ServeExport(api_, *request);
+    return ServeExport(api_, CallerOf(*context), *request);
   }
-  UpStream* Import(CallbackServerContext* /*context*/,
+  UpStream* Import(CallbackServerContext* context,
                    ByteBuffer* response) override {
-    return ServeImport(api_, *response);
+    return ServeImport(api_, CallerOf(*context), *response);
   }
 
  private:
@@ -128,13 +149,13 @@ class BlocklistService final
   SKETCHD_UNARY(ListSources)
   SKETCHD_UNARY(ListRules)
 
-  UpStream* Load(CallbackServerContext* /*context*/,
+  UpStream* Load(CallbackServerContext* context,
                  ByteBuffer* response) override {
-    return ServeLoad(api_, *response);
+    return ServeLoad(api_, CallerOf(*context), *response);
   }
-  DownStream* Pull(CallbackServerContext* /*context*/,
+  DownStream* Pull(CallbackServerContext* context,
                    const ByteBuffer* request) override {
-    return ServePull(api_, *request);
+    return ServePull(api_, CallerOf(*context), *request);
   }
 
  private:
@@ -156,13 +177,13 @@ class AdminService final
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(Api& api, const std::string& address)
+  GrpcServer(Api& api, const std::string& address,
+             const std::optional<Tls>& tls)
       : sketches_(api), lists_(api), admin_(api) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address, grpc::InsecureServerCredentials(),
-                             &port_);
+    builder.AddListeningPort(address, CredentialsFor(tls), &port_);
     // Or a second server would silently take half of the connections.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(
@@ -204,13 +225,16 @@ class GrpcServer final : public RpcServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    Api& api, const std::string& address) {
-  auto server = std::make_unique<GrpcServer>(api, address);
+    Api& api, const std::string& address, const std::optional<Tls>& tls) {
+  auto server = std::make_unique<GrpcServer>(api, address, tls);
   if (server->started()) return server;
   return Unavailable(
       "cannot listen on {}; stop whatever is using it, or pick another "
-      "HOST:PORT with --listen",
-      address);
+      "HOST:PORT with --listen{}",
+      address,
+      tls ? "; or check that the TLS files are PEM, and that the key is the "
+            "certificate's"
+          : "");
 }
 
 }  // namespace sketchd

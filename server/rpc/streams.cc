@@ -20,8 +20,10 @@ using wire::ToGrpc;
 
 class BatchStream final : public BidiStream {
  public:
-  explicit BatchStream(Api& api)
-      : api_(api), in_order_(std::make_shared<BatchRunner>(api)) {
+  BatchStream(Api& api, const Caller& caller)
+      : api_(api),
+        caller_(caller),
+        in_order_(std::make_shared<BatchRunner>(api, caller)) {
     Advance(std::unique_lock(mutex_));
   }
 
@@ -65,7 +67,8 @@ class BatchStream final : public BidiStream {
     Exchanges fresh(1);
     Exchange& exchange = fresh.front();
     exchange.bytes = incoming_.Length();
-    const absl::Status parsed = Parse(incoming_, exchange.request);
+    absl::Status parsed = api_.Authenticate(caller_);
+    if (parsed.ok()) parsed = Parse(incoming_, exchange.request);
     {
       const std::lock_guard lock(mutex_);
       bytes_ahead_ += exchange.bytes;
@@ -80,7 +83,7 @@ class BatchStream final : public BidiStream {
     if (!parsed.ok()) {
       done(parsed);
     } else if (exchange.request.tag() != 0) {
-      api_.Call(exchange.request, exchange.response, done);
+      api_.Call(caller_, exchange.request, exchange.response, done);
     } else {
       in_order_->Push(exchange.request, exchange.response, done);
     }
@@ -120,6 +123,7 @@ class BatchStream final : public BidiStream {
   }
 
   Api& api_;
+  const Caller caller_;
   const std::shared_ptr<BatchRunner> in_order_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer outgoing_;
@@ -136,15 +140,16 @@ class BatchStream final : public BidiStream {
 template <class Request, class Response>
 class Download final : public DownStream {
  public:
-  Download(Api& api, const grpc::ByteBuffer& request)
+  Download(Api& api, const Caller& caller, const grpc::ByteBuffer& request)
       : download_{api.NewReservation()} {
     if (const absl::Status parsed = Parse(request, request_); !parsed.ok()) {
       Finish(ToGrpc(parsed));
       return;
     }
-    api.Download(request_, download_, [this](const absl::Status& status) {
-      status.ok() ? SendChunk() : Finish(ToGrpc(status));
-    });
+    api.Download(caller, request_, download_,
+                 [this](const absl::Status& status) {
+                   status.ok() ? SendChunk() : Finish(ToGrpc(status));
+                 });
   }
 
   void OnWriteDone(bool ok) override {
@@ -171,8 +176,11 @@ class Download final : public DownStream {
 template <class Request, class Response, class State>
 class Upload final : public UpStream {
  public:
-  Upload(Api& api, grpc::ByteBuffer& outgoing)
-      : api_(api), upload_{api.NewReservation()}, outgoing_(outgoing) {
+  Upload(Api& api, const Caller& caller, grpc::ByteBuffer& outgoing)
+      : api_(api),
+        caller_(caller),
+        upload_{api.NewReservation()},
+        outgoing_(outgoing) {
     StartRead(&incoming_);
   }
 
@@ -181,17 +189,18 @@ class Upload final : public UpStream {
         ok ? Parse(incoming_, request_)
            : InvalidArgument("the upload ended without a commit");
     if (!status.ok()) return Finish(ToGrpc(status));
-    api_.Receive(request_, upload_, [this](const absl::Status& received) {
-      if (!received.ok()) return Finish(ToGrpc(received));
-      request_.has_commit() ? Commit() : StartRead(&incoming_);
-    });
+    api_.Receive(caller_, request_, upload_,
+                 [this](const absl::Status& received) {
+                   if (!received.ok()) return Finish(ToGrpc(received));
+                   request_.has_commit() ? Commit() : StartRead(&incoming_);
+                 });
   }
 
   void OnDone() override { delete this; }
 
  private:
   void Commit() {
-    api_.Commit(request_.commit(), std::move(upload_), response_,
+    api_.Commit(caller_, request_.commit(), std::move(upload_), response_,
                 [this](const absl::Status& status) {
                   outgoing_ = Serialize(response_);
                   Finish(ToGrpc(status));
@@ -199,6 +208,7 @@ class Upload final : public UpStream {
   }
 
   Api& api_;
+  const Caller caller_;
   State upload_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer& outgoing_;
@@ -208,23 +218,30 @@ class Upload final : public UpStream {
 
 }  // namespace
 
-BidiStream* ServeBatchStream(Api& api) { return new BatchStream(api); }
-
-DownStream* ServeExport(Api& api, const grpc::ByteBuffer& request) {
-  return new Download<v1::ExportRequest, v1::ExportResponse>(api, request);
+BidiStream* ServeBatchStream(Api& api, const Caller& caller) {
+  return new BatchStream(api, caller);
 }
 
-DownStream* ServePull(Api& api, const grpc::ByteBuffer& request) {
-  return new Download<v1::PullRequest, v1::PullResponse>(api, request);
+DownStream* ServeExport(Api& api, const Caller& caller,
+                        const grpc::ByteBuffer& request) {
+  return new Download<v1::ExportRequest, v1::ExportResponse>(api, caller,
+                                                             request);
 }
 
-UpStream* ServeImport(Api& api, grpc::ByteBuffer& response) {
-  return new Upload<v1::ImportRequest, v1::ImportResponse, Transfer>(api,
-                                                                     response);
+DownStream* ServePull(Api& api, const Caller& caller,
+                      const grpc::ByteBuffer& request) {
+  return new Download<v1::PullRequest, v1::PullResponse>(api, caller, request);
 }
 
-UpStream* ServeLoad(Api& api, grpc::ByteBuffer& response) {
-  return new Upload<v1::LoadRequest, v1::LoadResponse, FeedUpload>(api,
+UpStream* ServeImport(Api& api, const Caller& caller,
+                      grpc::ByteBuffer& response) {
+  return new Upload<v1::ImportRequest, v1::ImportResponse, Transfer>(
+      api, caller, response);
+}
+
+UpStream* ServeLoad(Api& api, const Caller& caller,
+                    grpc::ByteBuffer& response) {
+  return new Upload<v1::LoadRequest, v1::LoadResponse, FeedUpload>(api, caller,
                                                                    response);
 }
 

@@ -14,11 +14,14 @@ using BidiStream = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 using DownStream = grpc::ServerWriteReactor<grpc::ByteBuffer>;
 using UpStream = grpc::ServerReadReactor<grpc::ByteBuffer>;
 
-BidiStream* ServeBatchStream(Api& api);
-DownStream* ServeExport(Api& api, const grpc::ByteBuffer& request);
-DownStream* ServePull(Api& api, const grpc::ByteBuffer& request);
-UpStream* ServeImport(Api& api, grpc::ByteBuffer& response);
-UpStream* ServeLoad(Api& api, grpc::ByteBuffer& response);
+BidiStream* ServeBatchStream(Api& api, const Caller& caller);
+DownStream* ServeExport(Api& api, const Caller& caller,
+                        const grpc::ByteBuffer& request);
+DownStream* ServePull(Api& api, const Caller& caller,
+                      const grpc::ByteBuffer& request);
+UpStream* ServeImport(Api& api, const Caller& caller,
+                      grpc::ByteBuffer& response);
+UpStream* ServeLoad(Api& api, const Caller& caller, grpc::ByteBuffer& response);
 
 }  // namespace sketchd
 

@@ -6,6 +6,7 @@ sketchd_library(store
     directory.cc
     growth_reserve.cc
     memory_budget.cc
+    memory_limit.cc
     object.cc
     partition.cc
     request_table.cc

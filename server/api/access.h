@@ -1,0 +1,79 @@
+// Who may do what (docs/security.md).
+
+#ifndef SKETCHD_SERVER_API_ACCESS_H_
+#define SKETCHD_SERVER_API_ACCESS_H_
+
+#include <array>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/status.h"
+
+namespace sketchd {
+
+// Each includes those before it.
+enum class Right { kRead, kWrite, kAdmin };
+
+struct Grant {
+  Right right = Right::kRead;
+  std::string prefix;
+};
+
+// What one token may do.
+class Grants {
+ public:
+  void Add(Grant grant) { grants_.push_back(std::move(grant)); }
+
+  // PERMISSION_DENIED unless it has `right` over every name that starts with
+  // `name`, or for CheckAny over some name.
+  absl::Status Check(Right right, std::string_view name) const;
+  absl::Status CheckAny(Right right) const;
+
+  // The parts of `prefix` that it may read. They may overlap.
+  std::vector<std::string> ReadableUnder(std::string_view prefix) const;
+
+ private:
+  std::vector<Grant> grants_;
+};
+
+// Whoever sent an Authorization header, or none. It keeps only the token's
+// SHA-256, so neither a log nor the time of a lookup can give the token away.
+class Caller {
+ public:
+  using Digest = std::array<uint8_t, 32>;
+
+  explicit Caller(std::string_view authorization);
+  const Digest& digest() const { return digest_; }
+
+ private:
+  Digest digest_;
+};
+
+// Starts out letting every caller do everything. Thread-safe.
+class Access {
+ public:
+  Access();
+
+  // From now on, open streams too, only these tokens count. On an error, which
+  // names the line but never quotes it, nothing changes.
+  absl::Status SetTokens(std::string_view file);
+
+  // UNAUTHENTICATED if the caller has no known token.
+  absl::StatusOr<std::shared_ptr<const Grants>> GrantsOf(
+      const Caller& caller) const;
+
+ private:
+  using Tokens = std::map<Caller::Digest, std::shared_ptr<Grants>>;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<Grants> everyones_;  // Null once there are tokens.
+  Tokens tokens_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_API_ACCESS_H_
