@@ -1,5 +1,7 @@
 #include "cli/block_reader.h"
 
+#include <archive_entry.h>
+
 #include <cerrno>
 #include <utility>
 
@@ -38,12 +40,13 @@ absl::Status BlockReader::OpenArchive() {
     auto& reader = *static_cast<BlockReader*>(self);
     if (!reader.Refill().ok()) return ARCHIVE_FATAL;
     *block = reader.unread_.data();
+    reader.file_bytes_ += std::ssize(reader.unread_);
     return std::ssize(std::exchange(reader.unread_, {}));
   };
-  archive_entry* entry = nullptr;
+
   if (archive_read_open(archive_, this, nullptr, read, nullptr) != ARCHIVE_OK)
     return Damaged();
-  const int result = archive_read_next_header(archive_, &entry);
+  const int result = NextFile();
   ended_ = result == ARCHIVE_EOF;
   return result >= ARCHIVE_WARN ? absl::OkStatus() : Damaged();
 }
@@ -54,14 +57,26 @@ absl::StatusOr<std::string_view> BlockReader::Unpack() {
       archive_read_data(archive_, output_.data(), output_.size());
   if (size < 0) return Damaged();
   ended_ = size == 0;
-  archive_entry* entry = nullptr;
-  const int next =
-      ended_ ? archive_read_next_header(archive_, &entry) : ARCHIVE_EOF;
+  // libarchive takes what it cannot read after a bzip2 stream for the end.
+  if (ended_ && archive_format(archive_) == ARCHIVE_FORMAT_RAW &&
+      archive_filter_bytes(archive_, -1) != file_bytes_)
+    return Damaged();
+
+  const int next = ended_ ? NextFile() : ARCHIVE_EOF;
   if (next == ARCHIVE_EOF) return std::string_view(output_.data(), size);
   return next < ARCHIVE_WARN
              ? Damaged()
              : InvalidArgument(
                    "the zip holds more than one file; unpack it first");
+}
+
+int BlockReader::NextFile() {
+  archive_entry* entry = nullptr;
+  int result = ARCHIVE_OK;
+  do {
+    result = archive_read_next_header(archive_, &entry);
+  } while (result == ARCHIVE_OK && archive_entry_filetype(entry) == AE_IFDIR);
+  return result;
 }
 
 absl::Status BlockReader::Damaged() const {

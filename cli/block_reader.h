@@ -33,6 +33,8 @@ class BlockReader {
   absl::StatusOr<std::string_view> Inflate();
   absl::Status OpenArchive();
   absl::StatusOr<std::string_view> Unpack();
+  // Moves to the archive's next file, and gives libarchive's result.
+  int NextFile();
   absl::Status Damaged() const;
 
   FILE* file_;
@@ -44,6 +46,7 @@ class BlockReader {
   z_stream zlib_{};
   archive* archive_ = nullptr;
   bool ended_ = false;
+  int64_t file_bytes_ = 0;  // Read so far.
 };
 
 }  // namespace sketchd::cli

@@ -5,10 +5,12 @@
 
 #include <array>
 #include <filesystem>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/item_stream.h"
 #include "cli/whole_file.h"
+#include "core/blocklist/protected_hosts.h"
 #include "proto/wire/blocklist.h"
 #include "proto/wire/time.h"
 
@@ -35,6 +37,23 @@ absl::Status Confirm(const Arguments& args,
   SKETCHD_RETURN_IF_ERROR(change.status());
   PrintReply(args.audience, *change, {{Summary(*change)}});
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::set<std::pair<v1::Scope, std::string>>> HeldBack(
+    const client::Blocklist& list) {
+  v1::ListRulesRequest which;
+  which.set_own(v1::OWN_RULES_PROTECTED);
+  std::set<std::pair<v1::Scope, std::string>> held_back;
+  SKETCHD_RETURN_IF_ERROR(
+      list.ForEachPage(which, [&](const v1::ListRulesResponse& page) {
+        std::vector<blocklist::Rule> hosts;
+        for (const v1::Rule& host : page.rules())
+          hosts.push_back(HostRule(blocklist::Scope::kHost, host.text()));
+        for (const blocklist::Rule rule :
+             RulesCovering(blocklist::RuleSet::Of(hosts)))
+          held_back.emplace(wire::WriteScope(rule.scope), rule.text);
+      }));
+  return held_back;
 }
 
 // One write, so that it is whole or nothing.
@@ -139,11 +158,15 @@ absl::Status ListSources(const Client& client, const Arguments& args) {
 
 absl::Status ListRules(const Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+  SKETCHD_ASSIGN_OR_RETURN(const auto held_back, HeldBack(list));
   v1::ListRulesRequest which;
   const auto print = [&](const v1::ListRulesResponse& page) {
     std::vector<Row> rows;
     for (const v1::Rule& rule : page.rules()) {
-      rows.push_back({which.has_own() ? kOwnRules[which.own()] : "blocked",
+      rows.push_back({which.has_own() ? kOwnRules[which.own()]
+                      : held_back.contains({rule.scope(), rule.text()})
+                          ? "held-back"
+                          : "blocked",
                       kScopes.at(rule.scope()), Printable(rule.text())});
     }
     PrintReply(args.audience, page, rows);

@@ -91,6 +91,7 @@ absl::Status CsvColumn::Feed(std::string_view line, const Consumer& consume) {
     return InvalidArgument("the row has {} cells and the header has {}",
                            row.size(), width_);
   }
+  row_was_short_ = row.size() < width_;
   return consume(row[column_]);
 }
 

@@ -29,6 +29,8 @@ class CsvColumn {
 
   // The header's cells. 0 until it is found.
   size_t width() const { return width_; }
+  // Whether the latest row had fewer.
+  bool row_was_short() const { return row_was_short_; }
 
  private:
   absl::Status TryHeader(std::string_view line);
@@ -41,6 +43,7 @@ class CsvColumn {
   std::unique_ptr<CsvParser> parser_;  // Set once the header is found.
   size_t column_ = 0;
   size_t width_ = 0;
+  bool row_was_short_ = false;
 };
 
 }  // namespace sketchd::cli

@@ -93,7 +93,8 @@ bool LooksLikeAdblock(std::string_view line) {
 void ReadListLine(FeedLine line, client::Feed& feed) {
   if (LooksLikeAdblock(line.text)) return ReadAdblockLine(line, feed);
   const std::string_view entry = Trim(line.text.substr(
-      0, std::min(line.text.find(" #"), line.text.find("\t#"))));
+      0, std::min({line.text.find(" #"), line.text.find("\t#"),
+                   line.text.find(" ;"), line.text.find("\t;")})));
   if (IsAddressRange(entry))
     return feed.AddUnsupported(line.text, line.number, "a range of addresses");
   feed.Add(entry, line.number);
@@ -103,7 +104,7 @@ void ReadHostsLine(FeedLine line, client::Feed& feed) {
   const std::string_view entry = Trim(line.text.substr(0, line.text.find('#')));
   const std::vector<std::string> words = Split(entry, " \t");
   const std::string address = words.empty() ? "" : AddressIn(words[0]);
-  if (address.empty()) return feed.Add(entry, line.number, Scope::kHost);
+  if (address.empty()) return feed.Add(line.text, line.number, Scope::kHost);
 
   const bool is_sink = address == "0.0.0.0" || address.starts_with("127.") ||
                        address == "[::]" || address == "[::1]";
@@ -132,25 +133,40 @@ void ReadAdblockLine(FeedLine line, client::Feed& feed) {
     return skip("an exception; use `blocklist allow`");
   if (const size_t options = pattern.rfind('$'); options != pattern.npos) {
     if (!BlocksOutright(pattern.substr(options + 1)))
-      return skip("blocks only some requests");
+      return skip(pattern.ends_with("badfilter")
+                      ? "an exception; use `blocklist allow`"
+                      : "blocks only some requests");
     pattern = pattern.substr(0, options);
   }
   if (IsDomain(pattern)) return feed.Add(pattern, line.number);
 
+  // "||" also takes subdomains. At the end, "|" is the URL's and "^" a part's.
+  const bool with_subdomains = pattern.starts_with("||");
   const bool is_anchored = pattern.starts_with('|') ||
                            pattern.starts_with("http://") ||
                            pattern.starts_with("https://");
-  const bool is_whole = pattern.ends_with('|') && !pattern.starts_with("||");
+  const bool ends_part = pattern.ends_with('^') || pattern.ends_with("^|");
+  const bool ends_url = !ends_part && pattern.ends_with('|');
   pattern.remove_prefix(
       std::min(pattern.find_first_not_of('|'), pattern.size()));
   pattern = pattern.substr(0, pattern.find_last_not_of("^|") + 1);
-  if (IsDomain(pattern) && line.text.starts_with("||"))
+  if (with_subdomains && ends_part && IsDomain(pattern))
     return feed.Add(pattern, line.number);
+
+  const size_t scheme = pattern.find("://");
+  const bool has_path =
+      pattern.find(
+          '/', with_subdomains || scheme == pattern.npos ? 0 : scheme + 3) !=
+      pattern.npos;
   if (!is_anchored || pattern.find_first_of("*^") != pattern.npos ||
-      pattern.find('/') == pattern.npos)
+      !(has_path || ends_part))
     return skip("a pattern");
+  // Where no scope is just what a pattern means, it gets the next narrower one.
+  const bool is_directory = !ends_url &&
+                            (ends_part || pattern.ends_with('/')) &&
+                            pattern.find_first_of("?#") == pattern.npos;
   feed.Add(pattern, line.number,
-           is_whole ? std::optional(Scope::kUrl) : std::nullopt);
+           is_directory ? Scope::kDirectory : Scope::kUrl);
 }
 
 }  // namespace sketchd::cli

@@ -109,6 +109,11 @@ std::optional<FeedLine> FindHeader(Lines lines, const std::string& column) {
   return banner && width_of(banner->text) > 1 ? banner : std::nullopt;
 }
 
+bool LooksLikeHeader(std::string_view line) {
+  return line.find_first_of(",;\t") != line.npos &&
+         line.find_first_of("./:#$") == line.npos;
+}
+
 bool LooksLikeJson(std::string_view first_line) {
   if (!first_line.starts_with('[')) return first_line.starts_with('{');
   const std::string_view rest = Trim(first_line.substr(1));
@@ -119,9 +124,9 @@ FeedFormat DetectFormat(Lines lines, const std::string& column) {
   const std::optional<FeedLine> first = Lines(lines).Next();
   if (!first) return FeedFormat::kList;
   if (LooksLikeJson(first->text)) return FeedFormat::kJson;
-  if (first->text.starts_with("[Adblock") || first->text.starts_with('!'))
-    return FeedFormat::kAdblock;
-  if (FindHeader(lines, column)) return FeedFormat::kCsv;
+  if (first->text.starts_with("[Adblock")) return FeedFormat::kAdblock;
+  if (column != FeedFile().field || FindHeader(lines, column))
+    return FeedFormat::kCsv;
 
   size_t sampled = 0;
   size_t hosts = 0;
@@ -132,7 +137,9 @@ FeedFormat DetectFormat(Lines lines, const std::string& column) {
     adblock += LooksLikeAdblock(line->text);
   }
   if (2 * hosts >= sampled) return FeedFormat::kHosts;
-  return 2 * adblock > sampled ? FeedFormat::kAdblock : FeedFormat::kList;
+  const bool is_adblock =
+      2 * adblock > sampled || (adblock > 0 && first->text.starts_with('!'));
+  return is_adblock ? FeedFormat::kAdblock : FeedFormat::kList;
 }
 
 absl::Status ReadTable(Lines lines, const std::string& column,
@@ -158,6 +165,11 @@ absl::Status ReadTable(Lines lines, const std::string& column,
       return Annotate(status, fmt::format("line {}", line->number));
     }
   }
+  if (table.Finish().ok() && table.row_was_short()) {
+    return InvalidArgument(
+        "line {}: the last row lacks cells, so the file is cut short",
+        row_start);
+  }
   return Annotate(table.Finish(), fmt::format("line {}", row_start));
 }
 
@@ -171,20 +183,27 @@ absl::Status ReadJson(std::string_view text, const std::string& key,
   if (error)
     return InvalidArgument("the JSON is damaged or cut short: {}",
                            error.message());
-  if (!json.is_array())
-    return InvalidArgument(
-        "the JSON is not an array of entries, so it may be an error message");
+  // URLhaus has an array under each entry's id.
+  std::vector<const boost::json::array*> arrays = {json.if_array()};
+  if (json.is_object() && !json.get_object().empty()) {
+    arrays.clear();
+    for (const auto& member : json.get_object())
+      arrays.push_back(member.value().if_array());
+  }
   uint64_t number = 0;
-  for (const boost::json::value& entry : json.get_array()) {
-    ++number;
-    const boost::json::value* url =
-        entry.is_object() ? entry.get_object().if_contains(key) : &entry;
-    if (url == nullptr || !url->is_string()) {
+  for (const boost::json::array* entries : arrays) {
+    if (entries == nullptr)
       return InvalidArgument(
-          "entry {} has no string {:?}; name the key with --column", number,
-          key);
+          "the JSON is not an array of entries, so it may be an error message");
+    for (const boost::json::value& entry : *entries) {
+      ++number;
+      const boost::json::value* url =
+          entry.is_object() ? entry.get_object().if_contains(key) : &entry;
+      if (url == nullptr)
+        return InvalidArgument(
+            "entry {} has no {:?}; name the key with --column", number, key);
+      feed.Add(url->is_string() ? Trim(url->get_string()) : "", number);
     }
-    feed.Add(Trim(url->get_string()), number);
   }
   return absl::OkStatus();
 }
@@ -196,6 +215,13 @@ absl::Status Parse(std::string_view text, const FeedFile& file,
       file.format ? *file.format : DetectFormat(lines, file.field);
   if (format == FeedFormat::kJson) return ReadJson(text, file.field, feed);
   if (format == FeedFormat::kCsv) return ReadTable(lines, file.field, feed);
+  if (const auto first = Lines(lines).NextEntry();
+      !file.format && first && LooksLikeHeader(first->text)) {
+    return InvalidArgument(
+        "line {} looks like a table's header; name the URLs' column with "
+        "--column",
+        first->number);
+  }
   const auto read = format == FeedFormat::kHosts     ? ReadHostsLine
                     : format == FeedFormat::kAdblock ? ReadAdblockLine
                                                      : ReadListLine;

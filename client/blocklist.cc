@@ -11,14 +11,19 @@ namespace {
 
 using blocklist::Verdicts;
 
-// One that is too long for a message is cut short in its canonical form, where
-// the host comes first. No rule is long enough to tell the difference.
+// One that is too long for a message is cut, in its canonical form, to the end
+// of its host and the start of its path. No rule is long enough to tell the
+// difference.
 void WriteUrl(std::string_view url, v1::Items& message) {
   blocklist::Url parsed;
   std::string shortened;
   if (url.size() > wire::kMaxItemBytes) {
-    if (parsed.Parse(url))
-      shortened = parsed.text().substr(0, wire::kMaxItemBytes);
+    if (parsed.Parse(url)) {
+      const size_t skipped =
+          parsed.host().size() -
+          std::min(parsed.host().size(), blocklist::kMaxRuleBytes);
+      shortened = parsed.text().substr(skipped, wire::kMaxItemBytes);
+    }
     url = shortened;
   }
   wire::WritePacked({&url, 1}, message);

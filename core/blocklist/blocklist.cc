@@ -2,6 +2,7 @@
 
 #include "core/blocklist/blocklist.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -175,10 +176,19 @@ Blocklist Blocklist::Load(const Spec& spec, Reader& reader) {
   reader.Get(list.last_loaded_);
   list.history_ = blocklist::FilterHistory::Load(spec.prefix_bits, reader);
 
-  list.filter_.Advance(list.WrongInFilter(list.own(Own::kBlocked)), version);
+  blocklist::Prefixes prefixes;
+  const auto add = [&](const Rule& rule) {
+    prefixes.push_back(list.filter_.prefixes().PrefixOf(rule.key));
+  };
+  std::ranges::for_each(list.own(Own::kBlocked), add);
   for (const auto& [name, source] : list.sources_) {
-    list.filter_.Advance(list.WrongInFilter(source.rules), version);
+    for (const Rule rule : source.rules) {
+      if (!list.held_back_.Contains(rule)) add(rule);
+    }
   }
+  std::ranges::sort(prefixes);
+  prefixes.erase(std::ranges::unique(prefixes).begin(), prefixes.end());
+  list.filter_.Advance(prefixes, version);
   return list;
 }
 

@@ -99,9 +99,15 @@ absl::StatusOr<Blocklist::Effect> Blocklist::Make(
         FormatBytes(RuleSet::kMaxBytes));
   }
   const RuleSet changed = old.rules ^ rules;
-  sources_[load.source] = {
-      rules, version, Source::Undo{is_first ? RuleSet() : changed, old.loaded}};
-  last_loaded_ = load.source;
+  if (is_first || !changed.empty()) {
+    sources_[load.source] = {
+        rules, version,
+        Source::Undo{is_first ? RuleSet() : changed, old.loaded}};
+    last_loaded_ = load.source;
+  } else {
+    // A timer that loads a bad feed again must not cost the way back.
+    found->second.loaded = version;
+  }
   return Effect{Tally(load.source, old.rules, rules, changed), changed};
 }
 
@@ -120,7 +126,8 @@ absl::StatusOr<Blocklist::Effect> Blocklist::Make(
       rollback.source.empty() ? last_loaded_ : rollback.source;
   if (name.empty())
     return FailedPrecondition(
-        "the last load is already gone; name a source to roll back");
+        "no load is left to undo, or its source is already gone; name a "
+        "source");
   const auto found = sources_.find(name);
   if (found == sources_.end()) return NoSuchSource(name);
   const Source source = found->second;

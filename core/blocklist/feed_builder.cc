@@ -37,17 +37,20 @@ absl::Status FeedBuilder::Add(std::string_view text, std::optional<Scope> scope,
   const bool is_whole_host = rule.ok() && rule->scope >= Scope::kHost;
   if (!rule.ok()) {
     report_.Record(FeedReport::kInvalid, line, text, MessageOf(rule.status()));
-  } else if (is_whole_host && (url.path() != "/" || url.query().size() > 1)) {
+  } else if (is_whole_host && (url.path() != "/" || url.query().size() > 1 ||
+                               url.had_fragment())) {
     report_.Record(FeedReport::kInvalid, line, text, "not a host name");
   } else if (is_whole_host && !url.is_address() && IsPublicSuffix(rule->text)) {
     report_.Record(FeedReport::kHeldBack, line, text, "a public suffix");
   } else {
     Keep(*rule, std::clamp<uint64_t>(line, 1, UINT32_MAX));
-    // Some feeds escape URLs for HTML, and some sites really have "&amp;".
-    if (text.find("&amp;") != text.npos) {
-      const auto twin = parser_.Parse(
-          absl::StrReplaceAll({text.data(), text.size()}, {{"&amp;", "&"}}),
-          scope);
+    // A feed may have written these for "&" and ".", or the site may really
+    // have them.
+    if (text.find("&amp;") != text.npos || text.find("[.]") != text.npos) {
+      const auto twin =
+          parser_.Parse(absl::StrReplaceAll({text.data(), text.size()},
+                                            {{"&amp;", "&"}, {"[.]", "."}}),
+                        scope);
       if (twin.ok()) Keep(*twin, 0);
     }
   }
@@ -61,11 +64,15 @@ void FeedBuilder::Keep(const Rule& rule, uint64_t line) {
 }
 
 absl::StatusOr<std::string> FeedBuilder::Finish(const RuleSet& held_back) {
-  if (entries_.empty() && !report_.notes.empty()) {
+  constexpr uint64_t kFewInvalid = 10;
+  const bool mostly_invalid = report_.counts[FeedReport::kInvalid] >
+                              std::max(kFewInvalid, entries_.size());
+  if (mostly_invalid || (entries_.empty() && !report_.notes.empty())) {
     const FeedReport::Note& first = report_.notes.front();
     return InvalidArgument(
-        "the feed has no rules, so it is not one or has another format: line "
-        "{}, \"{}\", is {}",
+        "the feed has {}, so it may be broken or have another format: line {}, "
+        "\"{}\", is {}",
+        entries_.empty() ? "no rules" : "more invalid entries than rules",
         first.line, first.text, first.reason);
   }
   std::ranges::sort(entries_, [&](const Entry& a, const Entry& b) {

@@ -38,14 +38,20 @@ RuleSet DefaultProtectedHosts() {
 }
 
 RuleSet RulesCovering(const RuleSet& hosts) {
-  std::deque<std::string> twins;
+  std::deque<std::string> texts;
   std::vector<Rule> rules;
-  for (const Rule host : hosts) {
-    std::string_view name = twins.emplace_back("www." + std::string(host.text));
-    rules.push_back(host);
+  const auto cover = [&](std::string_view name) {
     rules.push_back(HostRule(Scope::kHost, name));
+    rules.push_back(HostRule(Scope::kDomain, name));
+    // The front page with any query, which on some hosts is every page.
+    rules.push_back({rules.back().key, Scope::kUrl,
+                     texts.emplace_back(std::string(name) + "/")});
+  };
+  for (const Rule host : hosts) {
+    std::string_view name = host.text;
     for (size_t dot = 0; dot != name.npos; name.remove_prefix(dot + 1)) {
-      rules.push_back(HostRule(Scope::kDomain, name));
+      cover(name);
+      cover(texts.emplace_back("www." + std::string(name)));
       dot = name.find('.');
     }
   }

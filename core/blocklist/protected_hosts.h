@@ -9,7 +9,8 @@ namespace sketchd::blocklist {
 // starts with, so these are part of the stored format.
 RuleSet DefaultProtectedHosts();
 
-// The rules that would block the whole of one of `hosts`, or of its www twin.
+// The rules that would block the whole of one of `hosts`, of a domain above it,
+// or of their www twins.
 RuleSet RulesCovering(const RuleSet& hosts);
 
 }  // namespace sketchd::blocklist

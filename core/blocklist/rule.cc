@@ -100,13 +100,18 @@ bool IsWildcard(std::string_view text) {
   return text.starts_with("*.") || text.starts_with('.');
 }
 
-// Stricter than a browser, which takes "1,http" for a host, "404" for an
+// Stricter than a browser, which takes "1,http" for a host, "1.5" for an
 // address and "ann@a.example" for a URL. In a feed those are mistakes.
 bool RuleParser::ParseUrl(std::string_view text) {
-  if (!url_.Parse(text) || (url_.had_user() && !url_.had_scheme()))
+  if (text.find('\t') != text.npos || !url_.Parse(text) ||
+      (url_.had_user() && !url_.had_scheme()))
     return false;
   const std::string_view host = url_.host();
-  if (url_.is_address()) return !host.starts_with("0.");
+  if (url_.is_address()) {
+    return !host.starts_with("0.") &&
+           (url_.had_scheme() || text.starts_with('[') ||
+            text.starts_with(host));
+  }
   return host != "." && host.size() <= kMaxHostBytes &&
          kHostCharacters.HasAll(host);
 }
@@ -121,7 +126,9 @@ absl::StatusOr<Rule> RuleParser::Parse(std::string_view text,
   }
   if (is_wildcard && (url_.text().size() > url_.host().size() + 1 ||
                       scope.value_or(Scope::kDomain) != Scope::kDomain)) {
-    return InvalidArgument("a wildcard can only stand for a whole domain");
+    return InvalidArgument(
+        "a wildcard can only stand for a whole domain, so it takes no path or "
+        "other scope");
   }
   if (!scope) scope = ScopeInFeed(url_);
   if (scope == Scope::kDirectory && url_.path() == "/") scope = Scope::kHost;

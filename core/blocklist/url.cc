@@ -109,7 +109,9 @@ void AppendEscaped(std::string_view text, const Characters& escaped,
 bool IsCanonicalPath(std::string_view path) {
   uint8_t unusual = path.empty();
   for (size_t i = 1; i < path.size(); ++i) {
-    unusual |= (path[i - 1] == '/') & ((path[i] == '/') | (path[i] == '.'));
+    // '.' and '/' differ in their lowest bit, and no branch lets this use
+    // vectors.
+    unusual |= ((path[i - 1] ^ '/') | ((path[i] | 1) ^ '/')) == 0;
   }
   return unusual == 0 && kEscapedInPath.SpanNot(path) == path.size();
 }

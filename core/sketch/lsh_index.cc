@@ -14,6 +14,8 @@ namespace {
 // Lower would need bands of one byte, which 1 in 256 of all documents share.
 constexpr double kMinThreshold = 0.25;
 constexpr uint64_t kMaxShingleWords = 32;
+// The most documents that one is scored against in a bucket: a few
+// microseconds.
 constexpr size_t kCrowd = 128;
 constexpr uint64_t kSlotMask = UINT32_MAX;
 
@@ -255,12 +257,13 @@ void LshIndex::SortByTypicality(std::vector<Slot>& slots) const {
       leads[i] += typical.bins[i] == bins[i] ? 1 : -1;
     }
   }
-  std::vector<std::pair<double, Slot>> scored;
+  std::vector<std::tuple<double, size_t, Slot>> scored;
   for (const Slot slot : slots)
-    scored.emplace_back(typical.SimilarityTo(entries_[slot].signature), slot);
-  std::ranges::stable_sort(scored, std::greater(),
-                           &std::pair<double, Slot>::first);
-  for (size_t i = 0; i < slots.size(); ++i) slots[i] = scored[i].second;
+    scored.emplace_back(-typical.SimilarityTo(entries_[slot].signature),
+                        scored.size(), slot);
+  std::ranges::sort(scored);
+  for (size_t i = 0; i < slots.size(); ++i)
+    slots[i] = std::get<Slot>(scored[i]);
 }
 
 // Documents that share a template crowd the buckets of bands that have only the

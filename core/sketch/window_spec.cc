@@ -84,7 +84,8 @@ absl::StatusOr<SliceNumber> WindowSpec::SliceFor(Instant event,
   if (event <= now + kMaxSkew && SliceOf(event) <= LiveAt(now).last)
     return SliceOf(event);
   return InvalidArgument(
-      "the time {} is too far ahead of {}; check the clock and the unit",
+      "the time {} is too far ahead of {}: it may be a minute ahead, within "
+      "the next slice; check the clock and the unit",
       FormatInstant(event), FormatInstant(now));
 }
 

@@ -79,11 +79,11 @@ void AddReport(const FeedReport& report, v1::LoadResponse& response) {
     message.set_text(note.text);
     message.set_reason(note.reason);
   }
-  std::stable_sort(response.mutable_notes()->begin(),
-                   response.mutable_notes()->end(),
-                   [](const v1::LoadNote& a, const v1::LoadNote& b) {
-                     return a.line() < b.line();
-                   });
+  std::sort(response.mutable_notes()->begin(), response.mutable_notes()->end(),
+            [](const v1::LoadNote& a, const v1::LoadNote& b) {
+              return std::pair(a.line(), a.text()) <
+                     std::pair(b.line(), b.text());
+            });
 }
 
 template <>

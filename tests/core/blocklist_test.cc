@@ -167,6 +167,7 @@ TEST_F(BlocklistTest, ALoadThatShrinksIsRefusedAndAnyOtherCanBeRolledBack) {
   const Texts urls = {"old-0.example", "old-1.example", "new.example",
                       "other.example"};
   EXPECT_EQ(Check(urls), "BCBB");
+  ASSERT_OK(Load("feed", {"old-0.example", "new.example"}));
 
   EXPECT_GT(list_.Apply({RollBack()})->version, changed.version);
   EXPECT_TRUE(

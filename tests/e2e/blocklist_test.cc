@@ -49,6 +49,8 @@ TEST_F(Blocklists, AMissingListIsAnErrorAndAnInvalidUrlIsNot) {
   const blocklist::Verdicts verdicts = list_.Check(urls).value();
   EXPECT_EQ(verdicts.verdicts.size(), urls.size());
   EXPECT_EQ(verdicts.matches.at(0).index, 10'000U);
+  const std::string long_host = std::string(2 << 20, 'x') + ".bad-0.example";
+  EXPECT_EQ(list_.Check({long_host})->verdicts[0], Verdict::kBlocked);
 }
 
 TEST_F(Blocklists, TheOperatorsRulesSurviveReloadsAndRestarts) {

@@ -133,9 +133,28 @@ TEST_F(Feeds, AnAdblockList) {
       "d.example/|\n"
       "news.example##.promo\n||ads.example^$third-party\n@@||e.example^\n/"
       "banner/*/ad.\n||ad*.example^\nads/x.js\n",
-      {"domain a.example", "url b.example/x.exe", "domain c.example",
+      {"domain a.example", "dir b.example/x.exe/", "domain c.example",
        "url d.example/"},
       "4 accepted, 0 duplicate, 0 held back, 6 unsupported");
+}
+
+TEST_F(Feeds, NoEntryIsWidenedOrMadeUp) {
+  ExpectRules(
+      "! "
+      "Title\n||a.example/|\n|https://b.example^\n||c.example/"
+      "ad_\n||192.0.2\n||ads.j\n||192.0.2^\n",
+      {"url a.example/", "host b.example", "url c.example/ad_"},
+      "2 unsupported, 1 invalid");
+  ExpectRules("! Title\na.example/x[.]php ; note\nb.example\tmalware\n1.5\n",
+              {"url a.example/x[.]php", "url a.example/x.php"}, "2 invalid");
+  ExpectRules("0.0.0.0 a.example\nhttp://b.example/#/x\n", {"host a.example"},
+              "1 invalid");
+  ExpectRules(R"({"1": [{"url": "a.example/x"}], "2": [{"url": null}]})",
+              {"url a.example/x"}, "1 invalid");
+  EXPECT_THAT(Load("https://github.com/#x\nwww.google.com\n").out,
+              HasSubstr("2 held back"));
+  EXPECT_THAT(Out({"blocklist", "rules", "list", "feed.txt"}),
+              HasSubstr("held-back\turl\tgithub.com/\n"));
 }
 
 TEST_F(Feeds, HowAFeedIsSavedDoesNotMatter) {
@@ -165,6 +184,16 @@ TEST_F(Feeds, ABrokenFeedIsRefusedAndTheOldOneServes) {
                    {"--allow-shrink", "--format", "list"})
                   .err,
               HasSubstr("web page"));
+  EXPECT_THAT(
+      Load("id,url,status\n1,http://a.example/x,up\n2,https://shop.example")
+          .err,
+      HasSubstr("cut short"));
+  EXPECT_THAT(Load("link,status\nhttp://a.example/x,up\n").err,
+              HasSubstr("--column"));
+  EXPECT_THAT(Load("a.example\n?\n?\n?\n?\n?\n?\n?\n?\n?\n?\n?\n").err,
+              HasSubstr("more invalid"));
+  EXPECT_THAT(Load(Packed(feed, "f.bzip2") + "BZh9").err,
+              HasSubstr("cut short"));
   EXPECT_THAT(Load("Forbidden").err, HasSubstr("no rules"));
   EXPECT_THAT(Load("429 Too Many Requests\n").err, HasSubstr("no rules"));
   EXPECT_THAT(Load(R"({"error": "rate limit"})").err,
