@@ -3,6 +3,6 @@ add_subdirectory(store)
 add_subdirectory(api)
 add_subdirectory(rpc)
 
-add_executable(sketchd main.cc options.cc)
+add_executable(sketchd housekeeper.cc main.cc options.cc)
 target_compile_definitions(sketchd PRIVATE SKETCHD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sketchd PRIVATE absl::strings CLI11::CLI11 sketchd::rpc spdlog::spdlog)

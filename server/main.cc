@@ -6,17 +6,15 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <chrono>
 #include <csignal>
 #include <fstream>
-#include <functional>
 #include <sstream>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/text.h"
 #include "server/api/api.h"
+#include "server/housekeeper.h"
 #include "server/options.h"
 #include "server/rpc/rpc_server.h"
 #include "server/storage/local_log.h"
@@ -26,57 +24,6 @@
 
 namespace sketchd {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-// Frees expired sketches, and takes a snapshot when one is due by time or by
-// the length of the log.
-class Housekeeper {
- public:
-  Housekeeper(boost::asio::io_context& events, Partition& partition,
-              const MemoryBudget& budget, Clock::duration period)
-      : timer_(events),
-        partition_(partition),
-        budget_(budget),
-        period_(period) {
-    Wait();
-  }
-
- private:
-  void Wait() {
-    timer_.expires_after(
-        std::min<Clock::duration>(period_, std::chrono::seconds(1)));
-    timer_.async_wait([this](const boost::system::error_code&) { Tick(); });
-  }
-
-  void Tick() {
-    partition_.Sweep();
-    // The heap keeps what is freed, which is wasteful after a large delete or
-    // load.
-    constexpr uint64_t kWorthReturning = 16 << 20;
-    const uint64_t used = budget_.used();
-    if (std::exchange(last_used_, used) > used + kWorthReturning)
-      malloc_trim(0);
-    // After a failure only time counts, or a full disk would be filled again
-    // every second.
-    if (Clock::now() - last_ >= period_ ||
-        (!failed_ && partition_.LogIsLong())) {
-      const absl::Status status = partition_.Snapshot();
-      failed_ = !status.ok();
-      if (failed_) spdlog::error("snapshot failed: {}", MessageOf(status));
-      last_ = Clock::now();
-    }
-    Wait();
-  }
-
-  boost::asio::steady_timer timer_;
-  Partition& partition_;
-  const MemoryBudget& budget_;
-  const Clock::duration period_;
-  Clock::time_point last_ = Clock::now();
-  bool failed_ = false;
-  uint64_t last_used_ = 0;
-};
 
 absl::StatusOr<std::string> ReadSetting(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
@@ -125,8 +72,7 @@ absl::Status ServeUntilSignal(const Options& options,
     spdlog::info("stopping");
     events.stop();
   });
-  const Housekeeper housekeeper(events, partition, budget,
-                                options.snapshot_every);
+  Housekeeper housekeeper(events, partition, budget, options.snapshot_every);
 
   Api api(partition, budget, access);
   SKETCHD_ASSIGN_OR_RETURN(

@@ -6,8 +6,8 @@
 // Layout: a set of rules for each source, three of the operator's own, and one
 //   filter for all. They never change once made, so a copy of a list is cheap,
 //   and a change can be made on a copy while the original answers.
-// Cost: each rule's text and 15 bytes; and the last load's changes, for
-// rollback.
+// Cost: each rule's text and 15 bytes. The rules that a source's last load
+//   changed are kept too, for rollback.
 
 #ifndef SKETCHD_CORE_BLOCKLIST_BLOCKLIST_H_
 #define SKETCHD_CORE_BLOCKLIST_BLOCKLIST_H_

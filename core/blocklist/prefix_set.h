@@ -1,10 +1,10 @@
-// The set of the first `bits` bits of some keys, in about 2 bits each over the
-// least possible: 18.7 for ten million of 40 bits.
+// The set of the first `bits` bits of some keys. Ten million prefixes of 40
+// bits take 18.7 bits each.
 //
 // A prefix's top byte picks one of 256 chunks, which never change and which
-// copies share, so a small change is cheap. A chunk is in Elias-Fano form: the
-// low bits of its sorted values side by side, and their high bits as counts in
-// unary. Paper: Vigna, "Quasi-Succinct Indices".
+// copies share, so a small change is cheap. A chunk is in Elias-Fano form
+// (Vigna, "Quasi-Succinct Indices"): the low bits of its sorted values side by
+// side, and their high bits as counts in unary.
 
 #ifndef SKETCHD_CORE_BLOCKLIST_PREFIX_SET_H_
 #define SKETCHD_CORE_BLOCKLIST_PREFIX_SET_H_

@@ -93,11 +93,12 @@ absl::Status Access::SetTokens(std::string_view file) {
        absl::StrSplit(absl::string_view(file.data(), file.size()), '\n')) {
     const std::string where = fmt::format("line {}", ++number);
     std::string_view line = Trim({whole.data(), whole.size()});
-    if (line.empty() || line.starts_with('#')) continue;
+
     if (line.find_first_of(std::string_view("\r\0", 2)) != line.npos) {
       return InvalidArgument(
           "{}: save the file as UTF-8, with LF or CRLF between lines", where);
     }
+    if (line.empty() || line.starts_with('#')) continue;
     const std::string_view token = TakeWord(line);
     if (token.size() < kMinTokenBytes ||
         !std::ranges::all_of(token, absl::ascii_isgraph)) {

@@ -25,6 +25,13 @@ AnySketch Unpack(std::string_view exported) {
   return AnySketch::Import(exported).value();
 }
 
+struct Manner {
+  ExpiryRule expiry;  // For a sketch that the change creates.
+  bool is_use = true;
+  bool is_slow = false;  // However small the command.
+  bool on_copy = false;
+};
+
 // Carries out one command.
 class Execution {
  public:
@@ -38,7 +45,7 @@ class Execution {
 
   void operator()(const action::Create& create) {
     if (!MatchesOrRefuse(create.spec)) return;
-    Change(create.spec, create.expiry, [spec = create.spec](Slot& sketch) {
+    Change(create.spec, {create.expiry}, [spec = create.spec](Slot& sketch) {
       CreateIfNew(sketch, spec);
       return Receipt();
     });
@@ -54,18 +61,18 @@ class Execution {
     }
     if (!MatchesOrRefuse(edit.spec)) return;
     const SketchSpec spec = edit.spec;
+    Manner manner{edit.create.value_or(ExpiryRule())};
+    manner.on_copy = VisitKind(
+        spec.kind, []<class S>(const auto&) { return CopyOnWrite<S>; });
     // It may have to make a slice, and free another.
-    is_slow_ = object_ && spec.window &&
-               !object_->IsInNewestSlice(edit.event.value_or(state_.now));
+    manner.is_slow = object_ && spec.window &&
+                     !object_->IsInNewestSlice(edit.event.value_or(state_.now));
     std::visit(
         [&](auto& input) {
           if constexpr (requires { input.stamp; }) input.stamp = NextStamp();
         },
         edit.input);
-    on_copy_ = VisitKind(spec.kind,
-                         []<class S>(const auto&) { return CopyOnWrite<S>; });
-    const ExpiryRule expiry = edit.create.value_or(ExpiryRule());
-    Change(spec, expiry,
+    Change(spec, manner,
            [edit = std::move(edit), keep = bytes_,
             now = state_.now](Slot& sketch) {
              CreateIfNew(sketch, edit.spec);
@@ -140,12 +147,11 @@ class Execution {
 
   void operator()(const action::Slide& /*slide*/) {
     if (!object_) return Finish(NoSuchSketch(name_));
-    is_use_ = false;
-    is_slow_ = true;
-    Change(object_->spec(), {}, [now = state_.now](Slot& sketch) {
-      sketch->Slide(now);
-      return Receipt();
-    });
+    Change(object_->spec(), {.is_use = false, .is_slow = true},
+           [now = state_.now](Slot& sketch) {
+             sketch->Slide(now);
+             return Receipt();
+           });
   }
 
  private:
@@ -181,24 +187,23 @@ class Execution {
     return false;
   }
 
-  // Gives `work` its turn on the sketch, which is created, with `expiry`, if it
-  // is missing.
-  void Change(const SketchSpec& spec, const ExpiryRule& expiry, Work work) {
-    if (object_ && is_use_) PutOffExpiry();
+  // Gives `work` its turn on the sketch, which is created if it is missing.
+  void Change(const SketchSpec& spec, const Manner& manner, Work work) {
+    if (object_ && manner.is_use) PutOffExpiry();
     if (object_ && position_ <= object_->last_accepted()) {
       return done_(state_.saved_outcomes[position_]);
     }
     const bool created = !object_;
     if (created) {
       object_ = std::make_shared<Object>(spec, state_.budget, state_.workers);
-      object_->set_expiry(Expiry::From(expiry, state_.now));
+      object_->set_expiry(Expiry::From(manner.expiry, state_.now));
       state_.directory.Put(name_, object_);
     }
     const uint64_t new_bytes =
         created ? BytesAt(spec, 0) : object_->growth().bytes();
     const bool quick =
-        state_.recovering ||
-        (!is_slow_ && !on_copy_ && bytes_->size() + new_bytes <= kQuickBytes);
+        state_.recovering || (!manner.is_slow && !manner.on_copy &&
+                              bytes_->size() + new_bytes <= kQuickBytes);
     object_->Apply(
         {position_, quick,
          [work = std::move(work), created, now = state_.now,
@@ -209,7 +214,7 @@ class Execution {
                    Result{created, sketch->spec(), sketch->stats(now), expiry,
                           *std::move(receipt)}};
          },
-         std::move(done_), on_copy_});
+         std::move(done_), manner.on_copy});
   }
 
   State& state_;
@@ -218,9 +223,6 @@ class Execution {
   const std::shared_ptr<const std::string> bytes_;
   OnOutcome done_;
   ObjectPtr object_;
-  bool is_use_ = true;
-  bool is_slow_ = false;
-  bool on_copy_ = false;
 };
 
 }  // namespace

@@ -152,6 +152,7 @@ TEST_F(Tokens, AReloadReachesOpenStreamsAndNoTokenReachesTheLog) {
   const auto set = shop.Open<client::MinHash>("shop:a").value();
   ASSERT_OK(set.Add("x"));
   Reload(fmt::format("{} admin *\n{} write shop:\n", kRoot, kShop), "line 2");
+  Reload(fmt::format("# Tokens\r{} admin *\r", kRoot), "LF or CRLF");
   EXPECT_OK(set.Add("y"));
   Reload(fmt::format("{} admin *\n", kRoot), "loaded");
   EXPECT_TRUE(Fails(set.Add("z"), Code::kUnauthenticated, "not known"));
