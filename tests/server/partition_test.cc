@@ -1,5 +1,6 @@
 #include "server/store/partition.h"
 
+#include <climits>
 #include <future>
 #include <map>
 #include <thread>
@@ -95,6 +96,15 @@ std::vector<std::string> RunScript(Store& store) {
   return outcomes;
 }
 
+// A hook that fails the changes from `first` to `last`, counting from 0.
+FakeFileSystem::Hook FailChanges(int first, int last) {
+  return [=, count = std::make_shared<std::atomic<int>>()](auto, auto) {
+    const int number = (*count)++;
+    return number < first || number > last ? absl::OkStatus()
+                                           : ResourceExhausted("disk full");
+  };
+}
+
 TEST(Partition, APowerCutAnywhereLosesNoAcknowledgedWriteAndRepeatsNone) {
   Store model;
   std::vector<Exports> states = {{}};
@@ -107,10 +117,7 @@ TEST(Partition, APowerCutAnywhereLosesNoAcknowledgedWriteAndRepeatsNone) {
   size_t acknowledged = 0;
   for (int cut_at = 0; acknowledged < outcomes.size(); ++cut_at) {
     Store doomed;
-    doomed.files().SetHook(
-        [changes = std::make_shared<std::atomic<int>>(), cut_at](auto, auto) {
-          return (*changes)++ < cut_at ? absl::OkStatus() : Unavailable("cut");
-        });
+    doomed.files().SetHook(FailChanges(cut_at, INT_MAX));
     acknowledged = RunScript(doomed).size();
     EXPECT_EQ(doomed.ExportAll(), states[acknowledged]);
 
@@ -126,6 +133,30 @@ TEST(Partition, APowerCutAnywhereLosesNoAcknowledgedWriteAndRepeatsNone) {
       ASSERT_EQ(RunScript(restarted), outcomes);
       ASSERT_EQ(restarted.ExportAll(), states.back());
     }
+  }
+}
+
+TEST(Partition, OneFailedOperationAndThenACutDuringRecoveryLoseNothing) {
+  Store model;
+  const std::vector<std::string> outcomes = RunScript(model);
+  size_t acknowledged = 0;
+  for (int failed = 0; acknowledged < outcomes.size(); ++failed) {
+    Store unlucky;
+    unlucky.files().SetHook(FailChanges(failed, failed));
+    acknowledged = RunScript(unlucky).size();
+    Contents disk = unlucky.files().AfterPowerCut(failed);
+    for (int cut_at = 0;; ++cut_at) {
+      Store recovering(disk, kNewYear, FailChanges(cut_at, INT_MAX));
+      disk = recovering.files().AfterPowerCut(cut_at);
+      if (recovering.opened().ok()) break;
+      ASSERT_TRUE(Fails(recovering.opened(), Code::kResourceExhausted))
+          << failed << " " << cut_at;
+    }
+    Store recovered(disk);
+    ASSERT_OK(recovered.opened());
+    EXPECT_GE(recovered.partition().progress().applied, acknowledged) << failed;
+    ASSERT_EQ(RunScript(recovered), outcomes) << failed;
+    ASSERT_EQ(recovered.ExportAll(), model.ExportAll()) << failed;
   }
 }
 

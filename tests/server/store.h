@@ -21,8 +21,10 @@ inline constexpr Instant kNewYear =
 // A partition on a fake disk, with a clock that moves only when it is set.
 class Store {
  public:
-  explicit Store(const Contents& contents = {}, Instant now = kNewYear)
+  explicit Store(const Contents& contents = {}, Instant now = kNewYear,
+                 FakeFileSystem::Hook hook = nullptr)
       : now_(now), files_(contents) {
+    if (hook) files_.SetHook(std::move(hook));
     partition_ =
         Partition::Open(std::make_unique<LocalLog>(files_, "data", 4'000),
                         std::make_unique<LocalSnapshotStore>(files_, "data"),
