@@ -3,6 +3,7 @@ project(sketchd VERSION 0.1.0 LANGUAGES CXX)
 
 option(SKETCHD_TESTS "Build the tests, benchmarks and examples" OFF)
 option(SKETCHD_WERROR "Treat warnings as errors" OFF)
+set(SKETCHD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

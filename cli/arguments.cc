@@ -216,9 +216,17 @@ void DeclareSketches(const Commands& commands) {
       ->required();
   AddSkipMissing(merge, args);
 
-  commands.Add(List, "list", "List sketches", "list visitors:")
-      .add_option("PREFIX", args.others.prefix,
+  CLI::App& list =
+      commands.Add(List, "list", "List sketches", "list visitors:");
+  list.add_option("PREFIX", args.others.prefix,
                   "Only names that start with this");
+  list.add_option_function<std::string>(
+          "--sort",
+          [&](const std::string& order) { args.by_bytes = order == "bytes"; },
+          "By name, or by bytes with the largest first")
+      ->check(CLI::IsMember({"name", "bytes"}));
+  AddParsed(list, "--limit", "N", ParseCount, args.rows,
+            "How many; by default all");
   commands.AddNamed(Info, "info", "Describe a sketch", "info seen");
   commands.AddNamed(Delete, "delete", "Delete a sketch", "delete seen");
 
@@ -271,6 +279,11 @@ Arguments ParseArguments(int argc, char** argv) {
   DeclareBlocklists(commands);
   commands.Add(Snapshot, "snapshot", "Save a snapshot and trim the log",
                "snapshot");
+  commands
+      .Add(Backup, "backup", "Save every sketch, for `sketchd --restore`",
+           "backup nightly.backup")
+      .add_option("FILE", args.path, "Or - for standard output")
+      ->required();
   commands.Add(Status, "status", "Show the server's memory and log", "status");
 
   try {

@@ -39,6 +39,7 @@ struct Arguments {
   std::vector<std::string> paths;
   std::optional<std::string> id;
   bool lines = false;
+  bool by_bytes = false;
 
   Span span;
   bool by_slice = false;

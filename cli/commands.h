@@ -22,7 +22,7 @@ Command LoadFeed, AddRules, RemoveRules, ListSources, ListRules, DropSource,
 
 // sketch_commands.cc
 Command Create, Expire, Info, List, Rename, Delete, Merge, Export, Import,
-    Snapshot, Status;
+    Snapshot, Backup, Status;
 
 }  // namespace sketchd::cli
 

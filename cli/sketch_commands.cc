@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/whole_file.h"
 #include "core/base/text.h"
+#include "proto/wire/names.h"
 #include "proto/wire/spec.h"
 #include "proto/wire/time.h"
 
@@ -78,6 +79,28 @@ std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
   return rows;
 }
 
+// One page, if that has all the rows asked for.
+absl::StatusOr<std::vector<v1::SketchInfo>> FetchList(const Client& client,
+                                                      const Arguments& args) {
+  const std::string& prefix = args.others.prefix;
+  if (args.rows.value_or(SIZE_MAX) > wire::kMaxPageSize)
+    return client.List(prefix);
+  if (!prefix.empty()) SKETCHD_RETURN_IF_ERROR(wire::CheckName(prefix));
+  v1::ListRequest request;
+  request.set_prefix(prefix);
+  request.set_page_size(*args.rows);
+  request.set_largest(args.by_bytes);
+  SKETCHD_ASSIGN_OR_RETURN(const auto page,
+                           client.Call<v1::ListResponse>(request));
+  return std::vector(page.sketches().begin(), page.sketches().end());
+}
+
+absl::Status CheckNotToTerminal(const Arguments& args) {
+  if (args.path != "-" || args.audience != Audience::kTerminal)
+    return absl::OkStatus();
+  return InvalidArgument("the output is binary; name a file or use a pipe");
+}
+
 }  // namespace
 
 absl::Status Create(const Client& client, const Arguments& args) {
@@ -110,12 +133,17 @@ absl::Status Info(const Client& client, const Arguments& args) {
 }
 
 absl::Status List(const Client& client, const Arguments& args) {
-  SKETCHD_ASSIGN_OR_RETURN(const auto sketches,
-                           client.List(args.others.prefix));
+  SKETCHD_ASSIGN_OR_RETURN(auto sketches, FetchList(client, args));
+  if (args.by_bytes) {
+    std::ranges::sort(sketches, {}, [](const v1::SketchInfo& info) {
+      return std::pair(~info.bytes(), std::string_view(info.name()));
+    });
+  }
+  sketches.resize(std::min(sketches.size(), args.rows.value_or(SIZE_MAX)));
   v1::ListResponse response;
   std::vector<Row> rows;
   for (const v1::SketchInfo& info : sketches) {
-    *response.add_sketches() = info;
+    if (args.audience == Audience::kJson) *response.add_sketches() = info;
     rows.push_back({info.name(), KindOf(info),
                     CountCell(args, info.items_added()),
                     BytesCell(args, info.bytes())});
@@ -144,9 +172,7 @@ absl::Status Merge(const Client& client, const Arguments& args) {
 }
 
 absl::Status Export(const Client& client, const Arguments& args) {
-  if (args.path == "-" && args.audience == Audience::kTerminal) {
-    return InvalidArgument("an export is binary; name a file or use a pipe");
-  }
+  SKETCHD_RETURN_IF_ERROR(CheckNotToTerminal(args));
   SKETCHD_ASSIGN_OR_RETURN(const std::string bytes, client.Export(args.name));
   SKETCHD_RETURN_IF_ERROR(WriteWholeFile(args.path, bytes));
   PrintNote(args.audience, "wrote " + BytesCell(args, bytes.size()));
@@ -169,6 +195,20 @@ absl::Status Snapshot(const Client& client, const Arguments& args) {
                  "saved up to record " + FormatCount(response.position()));
 }
 
+absl::Status Backup(const Client& client, const Arguments& args) {
+  SKETCHD_RETURN_IF_ERROR(CheckNotToTerminal(args));
+  uint64_t bytes = 0;
+  SKETCHD_RETURN_IF_ERROR(
+      WritePrivateFile(args.path, [&](const Consumer& write) {
+        return client.Backup([&](std::string_view piece) {
+          bytes += piece.size();
+          return write(piece);
+        });
+      }));
+  PrintNote(args.audience, "wrote " + BytesCell(args, bytes));
+  return absl::OkStatus();
+}
+
 absl::Status Status(const Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(
       const auto status,
@@ -183,7 +223,11 @@ absl::Status Status(const Client& client, const Arguments& args) {
        {"log_bytes", BytesCell(args, status.log_bytes())},
        {"writes", status.write_failure().empty()
                       ? "accepted"
-                      : "refused: " + Printable(status.write_failure())}});
+                      : "refused: " + Printable(status.write_failure())},
+       {"snapshots",
+        status.snapshot_failure().empty()
+            ? "ok"
+            : "failing: " + Printable(status.snapshot_failure())}});
 }
 
 }  // namespace sketchd::cli

@@ -1,5 +1,6 @@
 #include "cli/whole_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,6 +14,7 @@
 namespace sketchd::cli {
 namespace {
 
+using Producer = std::function<absl::Status(const Consumer&)>;
 using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 absl::Status Cannot(std::string_view verb, const std::string& path) {
@@ -21,16 +23,41 @@ absl::Status Cannot(std::string_view verb, const std::string& path) {
       error, fmt::format("cannot {} {}", verb, Printable(path)));
 }
 
-bool WriteAll(const Stream& file, std::string_view bytes) {
-  return file &&
-         std::fwrite(bytes.data(), 1, bytes.size(), file.get()) ==
-             bytes.size() &&
-         std::fflush(file.get()) == 0;
-}
-
 Stream Open(const std::string& path, FILE* standard, const char* mode) {
   if (path == "-") return {standard, [](FILE*) { return 0; }};
   return {std::fopen(path.c_str(), mode), std::fclose};
+}
+
+absl::Status WriteAll(const Stream& file, const std::string& path,
+                      const Producer& produce) {
+  if (!file) return Cannot("write", path);
+  return produce([&](std::string_view bytes) {
+    const bool written = std::fwrite(bytes.data(), 1, bytes.size(),
+                                     file.get()) == bytes.size() &&
+                         std::fflush(file.get()) == 0;
+    return written ? absl::OkStatus() : Cannot("write", path);
+  });
+}
+
+absl::Status WriteFile(const std::string& path, mode_t mode,
+                       const Producer& produce) {
+  std::error_code ignored;
+  const auto existing = std::filesystem::symlink_status(path, ignored);
+  // A pipe, a device or a link must be written through, not replaced.
+  if (path == "-" || (exists(existing) && !is_regular_file(existing)))
+    return WriteAll(Open(path, stdout, "wb"), path, produce);
+
+  const std::string draft = fmt::format("{}.{}.draft", path, getpid());
+  const int descriptor =
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (descriptor < 0) return Cannot("write", path);
+  const Stream file(fdopen(descriptor, "wb"), std::fclose);
+  absl::Status status = WriteAll(file, path, produce);
+  if (status.ok() &&
+      (fsync(descriptor) != 0 || std::rename(draft.c_str(), path.c_str()) != 0))
+    status = Cannot("write", path);
+  if (!status.ok()) std::remove(draft.c_str());
+  return status;
 }
 
 }  // namespace
@@ -49,22 +76,13 @@ absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
 }
 
 absl::Status WriteWholeFile(const std::string& path, std::string_view bytes) {
-  std::error_code ignored;
-  const auto existing = std::filesystem::symlink_status(path, ignored);
-  // A pipe, a device or a link must be written through, not replaced.
-  if (path == "-" || (exists(existing) && !is_regular_file(existing))) {
-    return WriteAll(Open(path, stdout, "wb"), bytes) ? absl::OkStatus()
-                                                     : Cannot("write", path);
-  }
-  const std::string draft = fmt::format("{}.{}.draft", path, getpid());
-  const Stream file = Open(draft, nullptr, "wbx");
-  if (WriteAll(file, bytes) && fsync(fileno(file.get())) == 0 &&
-      std::rename(draft.c_str(), path.c_str()) == 0) {
-    return absl::OkStatus();
-  }
-  const absl::Status failure = Cannot("write", path);
-  if (file) std::remove(draft.c_str());
-  return failure;
+  return WriteFile(path, 0666,
+                   [&](const Consumer& write) { return write(bytes); });
+}
+
+absl::Status WritePrivateFile(const std::string& path,
+                              const Producer& produce) {
+  return WriteFile(path, 0600, produce);
 }
 
 }  // namespace sketchd::cli

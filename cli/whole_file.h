@@ -1,10 +1,11 @@
 #ifndef SKETCHD_CLI_WHOLE_FILE_H_
 #define SKETCHD_CLI_WHOLE_FILE_H_
 
+#include <functional>
 #include <string>
 #include <string_view>
 
-#include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace sketchd::cli {
 
@@ -13,6 +14,12 @@ absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
 
 // "-" is standard output. An existing file is replaced only by a complete one.
 absl::Status WriteWholeFile(const std::string& path, std::string_view bytes);
+
+// The same, with the bytes that `produce` passes on. Only its owner can read a
+// new file.
+absl::Status WritePrivateFile(
+    const std::string& path,
+    const std::function<absl::Status(const Consumer&)>& produce);
 
 }  // namespace sketchd::cli
 

@@ -124,6 +124,11 @@ class Client {
       const std::string& name, std::string_view exported,
       IfExists if_exists = IfExists::kFail) const;
 
+  // Gives `receive` the bytes for `sketchd --restore`, a piece at a time.
+  absl::Status Backup(const Consumer& receive) const {
+    return connection_->Backup(receive, timeout_);
+  }
+
   // Any unary call, as one message, such as a batch:
   //   client.Call<v1::BatchResponse>(batch_request)
   template <class Response>

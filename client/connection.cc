@@ -17,7 +17,7 @@
 #include "client/request_ids.h"
 #include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
-#include "sketchd/v1/admin_service.pb.h"
+#include "sketchd/v1/admin_service.grpc.pb.h"
 #include "sketchd/v1/blocklist_service.grpc.pb.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
 
@@ -215,6 +215,18 @@ class GrpcConnection final : public Connection {
                       return stream.Write(part);
                     });
                   });
+  }
+
+  absl::Status Backup(const Consumer& receive, Timeout timeout) override {
+    grpc::ClientContext context;
+    context.set_deadline(DeadlineIn(timeout));
+    const auto stream = v1::AdminService::Stub(channel_).Backup(&context, {});
+    absl::Status status;
+    for (v1::BackupResponse part; status.ok() && stream->Read(&part);)
+      status = receive(part.chunk());
+    if (!status.ok()) context.TryCancel();
+    status.Update(FromGrpc(stream->Finish()));
+    return status;
   }
 
   absl::Status CheckReachable(Timeout timeout) override {

@@ -9,7 +9,7 @@
 
 #include "client/callback.h"
 #include "client/credentials.h"
-#include "core/base/status.h"
+#include "core/base/text.h"
 #include "sketchd/v1/blocklist_service.pb.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
@@ -60,6 +60,9 @@ class Connection {
   virtual absl::StatusOr<v1::LoadResponse> Load(
       v1::LoadCommit commit, std::span<const v1::LoadRequest> parts,
       Timeout timeout) = 0;
+
+  // One try, since `receive` cannot start again.
+  virtual absl::Status Backup(const Consumer& receive, Timeout timeout) = 0;
 
   // Tries once to connect, without retries.
   virtual absl::Status CheckReachable(Timeout timeout) = 0;

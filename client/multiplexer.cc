@@ -1,5 +1,7 @@
 #include "client/multiplexer.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "proto/wire/grpc_bytes.h"
@@ -12,12 +14,19 @@ namespace {
 // would take turns on one big message instead of working at the same time.
 constexpr size_t kBatchBytes = 30'000;
 
-bool MayShareABatch(const v1::Operation& a, const v1::Operation& b) {
-  if (a.has_add()) return b.has_add() && a.add().name() == b.add().name();
-  if (a.has_remove())
-    return b.has_remove() && a.remove().name() == b.remove().name();
-  return a.has_query() && b.has_query() &&
-         std::ranges::equal(a.query().names(), b.query().names());
+std::string LaneOf(const v1::Operation& operation) {
+  if (operation.has_add()) return operation.add().name();
+  if (operation.has_remove()) return operation.remove().name();
+  // No name has a line break.
+  return fmt::format("\n{}\n{}", fmt::join(operation.query().names(), "\n"),
+                     operation.query().prefix());
+}
+
+// The server limits the answers to a batch, so such a one ends it.
+bool MayHaveALongAnswer(const v1::Operation& operation) {
+  const v1::QueryRequest& query = operation.query();
+  return query.by_slice() || query.has_top() || query.has_similar() ||
+         query.has_clusters();
 }
 
 absl::Status StatusOf(const v1::OperationResult& result) {
@@ -29,8 +38,11 @@ absl::Status StatusOf(const v1::OperationResult& result) {
 
 void Multiplexer::Send(Exchange& exchange, Time deadline,
                        Callback<absl::Status> done) {
+  std::string key = LaneOf(exchange.operation);
   Lock lock(mutex_);
-  waiting_.push_back({&exchange, deadline, std::move(done)});
+  const auto lane = lanes_.try_emplace(std::move(key)).first;
+  lane->second.waiting.push_back({&exchange, deadline, std::move(done)});
+  Review(lane);
   WatchDeadline(deadline);
   if (!stream_) Open();
   Flush(std::move(lock));
@@ -52,8 +64,24 @@ void Multiplexer::Open() {
   Read(stream_);
 }
 
+bool Multiplexer::Lane::has_room() const {
+  return batches < wire::kMaxBatchesAhead / 8 &&
+         bytes < wire::kMaxBytesAhead / 8;
+}
+
+void Multiplexer::Review(Lanes::iterator place) {
+  Lane& lane = place->second;
+  if (lane.is_ready) return;
+  if (lane.waiting.empty()) {
+    if (lane.batches == 0) lanes_.erase(place);
+  } else if (lane.has_room()) {
+    lane.is_ready = true;
+    ready_.push_back(place);
+  }
+}
+
 void Multiplexer::Flush(Lock lock) {
-  if (!stream_ || stream_->writing || delivering_ || waiting_.empty()) return;
+  if (!stream_ || stream_->writing || delivering_ || ready_.empty()) return;
   const StreamPtr stream = stream_;
   stream->writing = true;
   const grpc::ByteBuffer batch = TakeBatch();
@@ -65,16 +93,23 @@ grpc::ByteBuffer Multiplexer::TakeBatch() {
   v1::BatchRequest request;
   request.set_tag(++last_tag_);
   auto& operations = *request.mutable_operations();
-  std::vector<Entry>& entries = sent_[last_tag_];
-  size_t bytes = 0;
-  do {
-    v1::Operation& operation = waiting_.front().exchange->operation;
-    bytes += operation.ByteSizeLong();
+  Batch& sent = sent_[last_tag_] = {ready_.front()};
+  ready_.pop_front();
+  Lane& lane = sent.lane->second;
+  while (!lane.waiting.empty() && sent.bytes < kBatchBytes) {
+    v1::Operation& operation = lane.waiting.front().exchange->operation;
+    const size_t bytes = operation.ByteSizeLong();
+    if (sent.bytes > 0 && sent.bytes + bytes > wire::kMaxMessageBytes / 2)
+      break;
+    sent.bytes += bytes;
     operations.UnsafeArenaAddAllocated(&operation);  // Lent, to save a copy.
-    entries.push_back(std::move(waiting_.front()));
-    waiting_.pop_front();
-  } while (!waiting_.empty() && bytes < kBatchBytes &&
-           MayShareABatch(operations[0], waiting_.front().exchange->operation));
+    sent.entries.splice(sent.entries.end(), lane.waiting, lane.waiting.begin());
+    if (MayHaveALongAnswer(operation)) break;
+  }
+  ++lane.batches;
+  lane.bytes += sent.bytes;
+  lane.is_ready = false;
+  Review(sent.lane);
 
   grpc::ByteBuffer batch = wire::Serialize(request);
   operations.UnsafeArenaExtractSubrange(0, operations.size(), nullptr);
@@ -109,23 +144,29 @@ void Multiplexer::Read(const StreamPtr& stream) {
 void Multiplexer::Deliver(v1::BatchResponse& response) {
   Lock lock(mutex_);
   auto node = sent_.extract(response.tag());
+  if (!node) return;
+  Batch& batch = node.mapped();
   delivering_ = true;
   lock.unlock();
-  for (int i = 0; node && i < std::ssize(node.mapped()); ++i) {
-    Entry& entry = node.mapped()[i];
+  int next = 0;
+  for (Entry& entry : batch.entries) {
+    v1::OperationResult& result = response.mutable_results()->at(next++);
     if (!entry.done) continue;
-    entry.exchange->result = std::move(response.mutable_results()->at(i));
+    entry.exchange->result = std::move(result);
     entry.done(StatusOf(entry.exchange->result));
   }
   lock.lock();
   delivering_ = false;
+  --batch.lane->second.batches;
+  batch.lane->second.bytes -= batch.bytes;
+  Review(batch.lane);
   Flush(std::move(lock));
 }
 
 void Multiplexer::ForEachEntry(auto visit) {
-  std::ranges::for_each(waiting_, visit);
-  for (auto& [tag, entries] : sent_) {
-    for (Entry& entry : entries) {
+  for (auto& [key, lane] : lanes_) std::ranges::for_each(lane.waiting, visit);
+  for (auto& [tag, batch] : sent_) {
+    for (Entry& entry : batch.entries) {
       if (entry.done) visit(entry);
     }
   }
@@ -137,7 +178,8 @@ void Multiplexer::FailAll(const absl::Status& status) {
     const Lock lock(mutex_);
     ForEachEntry(
         [&](Entry& entry) { failed.push_back(std::move(entry.done)); });
-    waiting_.clear();
+    ready_.clear();
+    lanes_.clear();
     sent_.clear();
     stream_.reset();
     stream_ended_.notify_all();
@@ -169,7 +211,13 @@ void Multiplexer::ExpireOverdue() {
         next = std::min(next, entry.deadline);
       }
     });
-    std::erase_if(waiting_, [](const Entry& entry) { return !entry.done; });
+    ready_.clear();
+    for (auto lane = lanes_.begin(); lane != lanes_.end();) {
+      lane->second.waiting.remove_if(
+          [](const Entry& entry) { return !entry.done; });
+      lane->second.is_ready = false;
+      Review(lane++);
+    }
     WatchDeadline(next);
   }
   for (auto& done : overdue)

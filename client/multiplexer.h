@@ -7,6 +7,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -20,8 +21,9 @@ namespace sketchd::client {
 
 // Carries many callers' operations on one BatchStream, since a message there
 // costs a fraction of a call. A lone operation goes at once; those that queue
-// up behind a write share the next message if they are for one sketch, so
-// that no reply waits for another sketch. Thread-safe.
+// up behind a write share the next message if they are in one lane: the writes
+// to a sketch, or the queries of it. A lane has only so much under way, so a
+// slow sketch cannot fill the stream and hold up the others. Thread-safe.
 class Multiplexer {
  public:
   struct Exchange {
@@ -47,6 +49,22 @@ class Multiplexer {
     Time deadline;
     Callback<absl::Status> done;  // Empty once it has timed out.
   };
+  struct Lane {
+    bool has_room() const;
+
+    std::list<Entry> waiting;
+    size_t batches = 0;  // Under way, as are the bytes.
+    size_t bytes = 0;
+    bool is_ready = false;  // In `ready_`.
+  };
+  using Lanes = std::map<std::string, Lane>;
+
+  struct Batch {
+    Lanes::iterator lane;
+    std::list<Entry> entries;
+    size_t bytes = 0;
+  };
+
   struct Stream {
     grpc::ClientContext context;
     std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call;
@@ -57,6 +75,8 @@ class Multiplexer {
   using StreamPtr = std::shared_ptr<Stream>;
 
   void Open();
+  // Puts a lane in line if it can send, or drops it if it is idle.
+  void Review(Lanes::iterator lane);
   void Flush(Lock lock);
   grpc::ByteBuffer TakeBatch();
   void* OnWritten(const StreamPtr& stream);
@@ -73,8 +93,9 @@ class Multiplexer {
   std::mutex mutex_;
   std::condition_variable stream_ended_;
   StreamPtr stream_;
-  std::deque<Entry> waiting_;
-  std::map<uint64_t, std::vector<Entry>> sent_;  // By tag.
+  Lanes lanes_;
+  std::deque<Lanes::iterator> ready_;
+  std::map<uint64_t, Batch> sent_;  // By tag.
   uint64_t last_tag_ = 0;
   bool delivering_ = false;
   std::unique_ptr<grpc::Alarm> alarm_;

@@ -9,6 +9,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A target's files are compiled as one, since most of the time goes into the
+# headers that they share. So file-local names must differ within a target.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initializers leave options at their defaults on purpose.
@@ -17,6 +21,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_compile_options(-ffp-contract=off)
 if(SKETCHD_WERROR)
   add_compile_options(-Werror)
+endif()
+
+if(SKETCHD_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=${SKETCHD_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${SKETCHD_SANITIZE})
 endif()
 
 # sketchd_library(NAME SOURCES file... [PUBLIC lib...] [PRIVATE lib...])

@@ -40,7 +40,13 @@ sketchd_library(core
     sketch/window_spec.cc
   PUBLIC absl::btree absl::flat_hash_map absl::status absl::statusor Boost::headers fmt::fmt
   PRIVATE absl::strings absl::time hwy::hwy ICU::uc PkgConfig::psl PkgConfig::xxhash)
-target_compile_options(sketchd_core PRIVATE $<$<CONFIG:Release>:-O3>)
+if(NOT SKETCHD_SANITIZE)
+  target_compile_options(sketchd_core PRIVATE $<$<CONFIG:Release>:-O3>)
+endif()
+# Inner loops, which the compiler inlines best on their own.
+set_source_files_properties(
+  sketch/bloom_probe.cc sketch/count_min.cc sketch/cuckoo_filter.cc sketch/hash.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   # Or counting bits is a call. Every x86-64 CPU since 2008 has the instruction.
   target_compile_options(sketchd_core PRIVATE -mpopcnt)

@@ -16,4 +16,6 @@ protobuf_generate(TARGET sketchd_stubs PROTOS ${services}
   PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
 target_link_libraries(sketchd_stubs PUBLIC gRPC::grpc++ sketchd_messages)
 
+set_target_properties(sketchd_messages PROPERTIES UNITY_BUILD OFF)
+
 add_subdirectory(wire)

@@ -4,47 +4,63 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <utility>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
 
 namespace sketchd {
+namespace {
 
-Housekeeper::Housekeeper(boost::asio::io_context& events, Partition& partition,
-                         const MemoryBudget& budget,
-                         Clock::duration snapshot_every)
-    : timer_(events),
-      partition_(partition),
-      budget_(budget),
-      snapshot_every_(snapshot_every) {
-  Wait();
+std::jthread Every(Housekeeper::Clock::duration pause,
+                   std::function<void()> work) {
+  return std::jthread(
+      [pause, work = std::move(work)](const std::stop_token& stop) {
+        std::mutex unshared;
+        std::unique_lock lock(unshared);
+        std::condition_variable_any stopped;
+        while (!stopped.wait_for(lock, stop, pause,
+                                 [&] { return stop.stop_requested(); }))
+          work();
+      });
 }
 
-void Housekeeper::Wait() {
-  timer_.expires_after(
-      std::min<Clock::duration>(snapshot_every_, std::chrono::seconds(1)));
-  timer_.async_wait([this](const boost::system::error_code&) {
+}  // namespace
+
+Housekeeper::Housekeeper(Partition& partition, const MemoryBudget& budget,
+                         const Schedule& schedule)
+    : partition_(partition), budget_(budget), schedule_(schedule) {
+  constexpr Clock::duration kSecond = std::chrono::seconds(1);
+  malloc_trim(0);  // After recovery.
+  sweeper_ = Every(kSecond, [this] {
     partition_.Sweep();
     ReturnFreedMemory();
-    SnapshotIfDue();
-    Wait();
   });
+  saver_ = Every(std::min(schedule.snapshot_every, kSecond),
+                 [this] { SnapshotIfDue(); });
 }
 
 // The heap keeps what is freed, which is wasteful after a large delete or load.
 void Housekeeper::ReturnFreedMemory() {
   constexpr uint64_t kWorthReturning = 16 << 20;
   const uint64_t used = budget_.used();
-  if (std::exchange(last_used_, used) > used + kWorthReturning) malloc_trim(0);
+  peak_used_ = std::max(peak_used_, used);
+  if (peak_used_ < used + kWorthReturning) return;
+  peak_used_ = used;
+  malloc_trim(0);
 }
 
-// After a failure only time counts, or a full disk would be filled again every
-// second.
 void Housekeeper::SnapshotIfDue() {
-  if (Clock::now() - last_snapshot_ < snapshot_every_ &&
-      (snapshot_failed_ || !partition_.LogIsLong()))
+  const Partition::Progress progress = partition_.progress();
+  // After a failure only time counts, or a full disk would be filled again
+  // every second.
+  const bool log_is_long =
+      progress.snapshot_failure.ok() &&
+      progress.log_bytes > schedule_.max_log_bytes.value_or(
+                               std::max(uint64_t{1} << 30, budget_.used()));
+  if (!log_is_long && Clock::now() - last_snapshot_ < schedule_.snapshot_every)
     return;
-  const absl::Status status = partition_.Snapshot();
-  snapshot_failed_ = !status.ok();
-  if (snapshot_failed_) spdlog::error("snapshot failed: {}", MessageOf(status));
+  if (const absl::Status status = partition_.Snapshot(); !status.ok())
+    spdlog::error("snapshot failed: {}", MessageOf(status));
   last_snapshot_ = Clock::now();
 }
 

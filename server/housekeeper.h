@@ -1,36 +1,41 @@
 #ifndef SKETCHD_SERVER_HOUSEKEEPER_H_
 #define SKETCHD_SERVER_HOUSEKEEPER_H_
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <chrono>
-#include <cstdint>
+#include <thread>
 
 #include "server/store/partition.h"
 
 namespace sketchd {
 
-// Each second, frees what has expired, and takes a snapshot if one is due by
-// time or by the length of the log.
+// Each second, frees what has expired, and takes a snapshot if one is due. Each
+// has a thread, so that neither waits for the other.
 class Housekeeper {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Housekeeper(boost::asio::io_context& events, Partition& partition,
-              const MemoryBudget& budget, Clock::duration snapshot_every);
+  struct Schedule {
+    Clock::duration snapshot_every{};
+    // A snapshot is also due once the log is this long. None means 1 GiB or the
+    // size of the sketches, so that snapshots never write more than the log
+    // does.
+    std::optional<uint64_t> max_log_bytes;
+  };
+
+  Housekeeper(Partition& partition, const MemoryBudget& budget,
+              const Schedule& schedule);
 
  private:
-  void Wait();
   void ReturnFreedMemory();
   void SnapshotIfDue();
 
-  boost::asio::steady_timer timer_;
   Partition& partition_;
   const MemoryBudget& budget_;
-  const Clock::duration snapshot_every_;
+  const Schedule schedule_;
+  uint64_t peak_used_ = 0;
   Clock::time_point last_snapshot_ = Clock::now();
-  bool snapshot_failed_ = false;
-  uint64_t last_used_ = 0;
+  std::jthread sweeper_;
+  std::jthread saver_;
 };
 
 }  // namespace sketchd

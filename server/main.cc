@@ -12,13 +12,12 @@
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
-#include "core/base/text.h"
 #include "server/api/api.h"
+#include "server/data_directory.h"
 #include "server/housekeeper.h"
+#include "server/net/listener.h"
 #include "server/options.h"
 #include "server/rpc/rpc_server.h"
-#include "server/storage/local_log.h"
-#include "server/storage/local_snapshot_store.h"
 #include "server/storage/posix_file_system.h"
 #include "server/store/partition.h"
 
@@ -40,6 +39,10 @@ absl::StatusOr<std::optional<Tls>> ReadTls(const Options& options) {
   SKETCHD_ASSIGN_OR_RETURN(tls.key, ReadSetting(options.tls_key));
   if (!options.tls_client_ca.empty()) {
     SKETCHD_ASSIGN_OR_RETURN(tls.client_ca, ReadSetting(options.tls_client_ca));
+    if (tls.client_ca->find("BEGIN CERTIFICATE") == std::string::npos) {
+      return InvalidArgument("{} has no PEM certificate",
+                             options.tls_client_ca);
+    }
   }
   return tls;
 }
@@ -62,59 +65,82 @@ void ReloadOnHangUp(boost::asio::signal_set& hang_ups, const Options& options,
   });
 }
 
-absl::Status ServeUntilSignal(const Options& options,
-                              boost::asio::io_context& events,
-                              const Access& access,
-                              const std::optional<Tls>& tls,
-                              Partition& partition, MemoryBudget& budget) {
-  boost::asio::signal_set signals(events, SIGINT, SIGTERM);
-  signals.async_wait([&](const boost::system::error_code&, int) {
-    spdlog::info("stopping");
-    events.stop();
-  });
-  Housekeeper housekeeper(events, partition, budget, options.snapshot_every);
+// The log has every write, so nothing is lost by not finishing.
+void ExitSoonRegardless() {
+  std::thread([] {
+    std::this_thread::sleep_for(std::chrono::seconds(5));
+    spdlog::warn(
+        "stopping without a last snapshot, which would take too long; the log "
+        "has every write");
+    std::_Exit(0);
+  }).detach();
+}
 
-  Api api(partition, budget, access);
+absl::Status CannotListen(const Options& options, const absl::Status& cause) {
+  return Unavailable(
+      "cannot listen on {}:{} ({}); stop whatever is using it, or pick another "
+      "HOST:PORT with --listen",
+      options.host, options.port, MessageOf(cause));
+}
+
+// What is set up before recovery, which can be long, so that a mistake shows at
+// once.
+struct Front {
+  boost::asio::io_context events;
+  Access access;
+  std::optional<Tls> tls;
+  std::unique_ptr<Listener> listener;
+};
+
+absl::Status ServeUntilSignal(const Options& options, Front& front,
+                              Partition& partition, MemoryBudget& budget) {
+  boost::asio::signal_set signals(front.events, SIGINT, SIGTERM);
+  signals.async_wait(
+      [&](const boost::system::error_code&, int) { front.events.stop(); });
+  const Housekeeper housekeeper(partition, budget,
+                                {options.snapshot_every, options.max_log});
+  Api api(partition, budget, front.access);
+  const uint64_t traffic_bytes =
+      std::max<uint64_t>(budget.limit() / 8, 64 << 20);
   SKETCHD_ASSIGN_OR_RETURN(
       const auto server,
-      RpcServer::Start(api, fmt::format("{}:{}", options.host, options.port),
-                       tls));
-  spdlog::info("listening on {}:{}", options.host, server->port());
-  events.run();
+      RpcServer::Start(api, {front.tls, traffic_bytes, options.max_streams}));
+  const absl::Status listening = front.listener->Start(
+      options.max_connections,
+      [&](Listener::Socket socket) { server->Adopt(socket.release()); });
+  if (!listening.ok()) return CannotListen(options, listening);
+  spdlog::info("listening on {}:{}", options.host, front.listener->port());
+
+  front.events.run();
+  spdlog::info("stopping");
+  ExitSoonRegardless();
+  front.listener.reset();
   return absl::OkStatus();
 }
 
 absl::Status Run(const Options& options) {
-  // Before recovery, which can be long: a mistake shows at once, and a SIGHUP
-  // meanwhile is kept.
-  boost::asio::io_context events;
-  boost::asio::signal_set hang_ups(events);
+  Front front;
+  boost::asio::signal_set hang_ups(front.events);
   if (!options.tokens.empty()) hang_ups.add(SIGHUP);
-  Access access;
-  SKETCHD_RETURN_IF_ERROR(LoadTokens(options, access));
-  ReloadOnHangUp(hang_ups, options, access);
-  SKETCHD_ASSIGN_OR_RETURN(const std::optional<Tls> tls, ReadTls(options));
+  SKETCHD_RETURN_IF_ERROR(LoadTokens(options, front.access));
+  ReloadOnHangUp(hang_ups, options, front.access);
+  SKETCHD_ASSIGN_OR_RETURN(front.tls, ReadTls(options));
+  auto listener = Listener::Bind(front.events, options.host, options.port);
+  if (!listener.ok()) return CannotListen(options, listener.status());
+  front.listener = *std::move(listener);
 
   SKETCHD_ASSIGN_OR_RETURN(const auto files,
                            OpenDataDirectory(options.data_dir));
-  MemoryBudget budget(options.max_memory);
-  auto partition = Partition::Open(
-      std::make_unique<LocalLog>(*files, options.data_dir),
-      std::make_unique<LocalSnapshotStore>(*files, options.data_dir), budget);
-  if (absl::IsDataLoss(partition.status())) {
-    return DataLoss(
-        "{}. Restore {} from a copy, or move it away to start empty",
-        MessageOf(partition.status()), options.data_dir);
+  MemoryBudget budget(options.max_memory, options.memory_ceiling);
+  if (!options.restore.empty()) {
+    SKETCHD_RETURN_IF_ERROR(
+        Annotate(RestoreInto(*files, options.data_dir, options.restore, budget),
+                 "cannot restore " + options.restore));
   }
-  SKETCHD_RETURN_IF_ERROR(partition.status());
-  spdlog::info("{} holds {} sketches, in {} of {} of memory", options.data_dir,
-               (*partition)->size(),
-               FormatBytes(static_cast<double>(budget.used())),
-               FormatBytes(static_cast<double>(budget.limit())));
-
-  SKETCHD_RETURN_IF_ERROR(
-      ServeUntilSignal(options, events, access, tls, **partition, budget));
-  return Annotate((*partition)->Snapshot(),
+  SKETCHD_ASSIGN_OR_RETURN(const auto partition,
+                           OpenPartition(*files, options.data_dir, budget));
+  SKETCHD_RETURN_IF_ERROR(ServeUntilSignal(options, front, *partition, budget));
+  return Annotate(partition->Snapshot(),
                   "the log has every write, but the last snapshot failed");
 }
 
@@ -128,10 +154,14 @@ int main(int argc, char** argv) {
   // Debian builds Abseil with this debugging aid on, and it aborts.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
+  // A limit on file size is then an error, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   // Or the heap gives request buffers back to the system and faults them in
   // again, call after call.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  // Or it joins a million freed blocks all at once, in some unlucky call.
+  mallopt(M_MXFAST, 0);
 
   const absl::Status status = sketchd::Run(options);
   if (!status.ok()) spdlog::critical("{}", sketchd::MessageOf(status));

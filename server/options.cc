@@ -42,6 +42,22 @@ void ParseAddress(const std::string& address, Options& options) {
   options.port = port;
 }
 
+void SetMemory(const std::string& max_memory, Options& options) {
+  const uint64_t machine = MemoryLimit();
+  options.memory_ceiling = machine / 10 * 9;
+  // Half leaves room for the page cache, calls under way and other programs.
+  options.max_memory = max_memory.empty()
+                           ? machine / 2
+                           : ValueOf("--max-memory", ParseBytes(max_memory));
+  if (const uint64_t most = machine / 4 * 3; options.max_memory > most) {
+    throw CLI::ValidationError(
+        "--max-memory", fmt::format("the machine or its cgroup has {}, so more "
+                                    "than {} could get sketchd killed",
+                                    FormatBytes(static_cast<double>(machine)),
+                                    FormatBytes(static_cast<double>(most))));
+  }
+}
+
 bool IsLoopback(std::string_view host) {
   if (host.starts_with('[') && host.ends_with(']'))
     host = host.substr(1, host.size() - 2);
@@ -68,6 +84,7 @@ Options ParseOptions(int argc, char** argv) {
   Options options{.data_dir = "./sketchd-data"};
   std::string listen(wire::kDefaultAddress);
   std::string max_memory;
+  std::string max_log;
   std::string snapshot_every = "5m";
 
   CLI::App app("Serves named probabilistic sketches over gRPC.", "sketchd");
@@ -84,12 +101,27 @@ Options ParseOptions(int argc, char** argv) {
       ->type_name("SIZE");
   app.add_option("--snapshot-every", snapshot_every, "Time between snapshots")
       ->type_name("DURATION");
+  app.add_option("--max-log", max_log,
+                 "Also take a snapshot when the log is this long; by default "
+                 "1G, or the size of the sketches if larger")
+      ->type_name("SIZE");
+  for (const auto& [flag, limit, help] :
+       {std::tuple("--max-connections", &options.max_connections,
+                   "Close new connections past this many"),
+        {"--max-streams", &options.max_streams,
+         "Refuse new streaming calls past this many"}}) {
+    app.add_option(flag, *limit, help)
+        ->type_name("N")
+        ->check(CLI::Range(1, 10'000'000).description(""));
+  }
   const auto add_file = [&](const char* flag, std::string& path,
                             const char* help) {
     return app.add_option(flag, path, help)
         ->type_name("FILE")
         ->check(CLI::Validator(CLI::ExistingFile).description(""));
   };
+  add_file("--restore", options.restore,
+           "First fill an empty data directory from this backup");
   CLI::Option* cert = add_file("--tls-cert", options.tls_cert,
                                "Serve TLS with this PEM certificate chain");
   cert->needs(
@@ -112,10 +144,9 @@ Options ParseOptions(int argc, char** argv) {
     app.parse(argc, argv);
     ParseAddress(listen, options);
     if (!behind_mesh) CheckExposure(options);
-    // Half leaves room for the page cache, network buffers and other programs.
-    options.max_memory = max_memory.empty()
-                             ? MemoryLimit() / 2
-                             : ValueOf("--max-memory", ParseBytes(max_memory));
+    SetMemory(max_memory, options);
+    if (!max_log.empty())
+      options.max_log = ValueOf("--max-log", ParseBytes(max_log));
     options.snapshot_every =
         ValueOf("--snapshot-every", ParseDuration(snapshot_every));
   } catch (const CLI::ConfigError& error) {

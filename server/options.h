@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace sketchd {
@@ -11,7 +12,12 @@ struct Options {
   std::string host;
   int port = 0;
   std::string data_dir;
+  std::string restore;  // A backup's path, or empty.
   uint64_t max_memory = 0;
+  uint64_t memory_ceiling = 0;  // What the machine can hold.
+  std::optional<uint64_t> max_log;
+  uint64_t max_connections = 10'000;
+  uint64_t max_streams = 20'000;
   std::chrono::milliseconds snapshot_every{};
   // Paths, or empty.
   std::string tls_cert;

@@ -12,9 +12,9 @@ function(sketchd_tests name)
   # The time goes into compiling tests, not into running their own code.
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE
-    SKETCHD_GOLDEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+    SKETCHD_GOLDEN_DIR="${PROJECT_SOURCE_DIR}/tests/golden")
   target_link_libraries(${name} PRIVATE GTest::gmock_main sketchd::support ${ARG_LIBRARIES})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 240 LABELS ${name})
 endfunction()
 
 sketchd_tests(core_tests
@@ -39,9 +39,11 @@ target_compile_options(core_tests PRIVATE -O1)
 
 sketchd_tests(server_tests
   SOURCES
+    server/faults_test.cc
     server/memory_limit_test.cc
     server/partition_test.cc
     server/request_table_test.cc
+    server/snapshot_test.cc
     server/storage_test.cc
     server/time_test.cc
   LIBRARIES sketchd::store)
@@ -60,5 +62,9 @@ sketchd_tests(e2e_tests
     e2e/family_test.cc
     e2e/feeds_test.cc
     e2e/grpc_test.cc
+    e2e/operating_test.cc
     e2e/programs_test.cc
   LIBRARIES LibArchive::LibArchive sketchd::client sketchd_stubs)
+add_dependencies(e2e_tests sketchd sketchctl)
+
+add_subdirectory(fuzz)

@@ -23,9 +23,9 @@ void Writer::PutBytes(const void* data, size_t size) {
   std::string_view rest(static_cast<const char*>(data), size);
   while (rest.size() > piece_bytes_ - buffer_.size()) {
     const size_t room = piece_bytes_ - buffer_.size();
-    buffer_.append(rest.substr(0, room));
+    const std::string_view end = rest.substr(0, room);
     rest.remove_prefix(room);
-    sink_(buffer_);
+    sink_(buffer_.empty() ? end : buffer_.append(end));
     buffer_.clear();
   }
   buffer_.append(rest);

@@ -182,9 +182,12 @@ class Reader {
                                [this](auto& field) { this->Get(field); });
   }
 
+  void Fail(const absl::Status& status) { status_.Update(status); }
   // Fails with DATA_LOSS and `problem` unless `condition` holds. Returns ok().
   bool Expect(bool condition, std::string_view problem);
 
+  // The most bytes that can be left.
+  uint64_t remaining() const { return remaining_; }
   bool ok() const { return status_.ok(); }
   const absl::Status& status() const { return status_; }
 

@@ -7,14 +7,25 @@ namespace sketchd {
 std::string Envelope::Seal(size_t bytes,
                            const std::function<void(Writer&)>& write) const {
   constexpr size_t kRoomForHeaders = 1024;
-  Writer writer;
-  writer.Reserve(bytes + kRoomForHeaders);
+  std::string sealed;
+  sealed.reserve(bytes + kRoomForHeaders);
+  Stream([&](std::string_view piece) { sealed += piece; }, write);
+  return sealed;
+}
+
+void Envelope::Stream(const Writer::Sink& sink,
+                      const std::function<void(Writer&)>& write) const {
+  RunningChecksum checksum;
+  Writer writer(1 << 20, [&](std::string_view piece) {
+    checksum.Add(piece);
+    sink(piece);
+  });
   writer.PutBytes(magic.data(), magic.size());
   writer.Put(version);
   write(writer);
-  std::string sealed = std::move(writer).Finish();
-  sealed += Encode(Checksum(sealed));
-  return sealed;
+  std::string last = std::move(writer).Finish();
+  checksum.Add(last);
+  sink(last += Encode(checksum.value()));
 }
 
 absl::Status Envelope::Open(std::string_view sealed,

@@ -17,6 +17,10 @@ struct Envelope {
   // `bytes` is about how many `write` will give.
   std::string Seal(size_t bytes,
                    const std::function<void(Writer&)>& write) const;
+  // The same bytes, a mebibyte or so at a time.
+  void Stream(const Writer::Sink& sink,
+              const std::function<void(Writer&)>& write) const;
+
   // DATA_LOSS if they are something else, cut short, altered or from a later
   // format, or if `read` fails its reader or leaves some over.
   absl::Status Open(std::string_view sealed,

@@ -15,6 +15,10 @@ using Instant = std::chrono::sys_time<Duration>;
 inline constexpr Instant kEndOfTime =
     std::chrono::sys_days(std::chrono::year(9999) / 1 / 1);
 
+inline bool IsPossible(Instant time) {
+  return time >= Instant() && time <= kEndOfTime;
+}
+
 }  // namespace sketchd
 
 #endif  // SKETCHD_CORE_BASE_TIME_H_

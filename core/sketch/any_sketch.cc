@@ -145,6 +145,10 @@ std::string AnySketch::Export() const {
   return kEnvelope.Seal(bytes(), [&](Writer& writer) { Save(writer); });
 }
 
+void AnySketch::Export(const Writer::Sink& sink) const {
+  kEnvelope.Stream(sink, [&](Writer& writer) { Save(writer); });
+}
+
 absl::StatusOr<AnySketch> AnySketch::Import(std::string_view bytes) {
   absl::StatusOr<AnySketch> sketch;
   const absl::Status status =

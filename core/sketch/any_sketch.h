@@ -69,6 +69,7 @@ class AnySketch {
   // The same with a version and a checksum. Import refuses bytes that are cut
   // short, altered or from a later format with INVALID_ARGUMENT.
   std::string Export() const;
+  void Export(const Writer::Sink& sink) const;
   static absl::StatusOr<AnySketch> Import(std::string_view bytes);
 
  private:

@@ -83,8 +83,9 @@ double MostLikelyRate(const Evidence& evidence) {
 
 }  // namespace
 
-ExaLogLog::ExaLogLog(int precision)
-    : precision_(precision), registers_(BytesFor(precision)) {}
+ExaLogLog::ExaLogLog(int precision) : registers_(BytesFor(precision)) {}
+
+size_t ExaLogLog::size() const { return registers_.size() / kRegisterBytes; }
 
 uint64_t ExaLogLog::BytesFor(int precision) {
   return kRegisterBytes << precision;
@@ -98,7 +99,7 @@ double ExaLogLog::ErrorFor(int precision) {
 
 void ExaLogLog::Add(std::span<const Hash> hashes) {
   uint8_t* registers = registers_.data();
-  const Hash low_bits = (Hash{1} << (precision_ + kGroupBits)) - 1;
+  const Hash low_bits = (Hash{1} << (precision() + kGroupBits)) - 1;
   for (const Hash hash : hashes) {
     const size_t index = (hash & low_bits) >> kGroupBits;
     const uint32_t rank = std::countl_zero(hash | low_bits) * kGroupSize +
@@ -135,11 +136,11 @@ double ExaLogLog::Estimate() const {
   // The registers that can tell about a rank: those not far above it.
   uint32_t witnesses = 0;
   uint32_t next_top = 0;
-  for (uint32_t rank = 1; rank <= MaxRank(precision_); ++rank) {
-    while (next_top <= std::min(rank + kHistoryBits, MaxRank(precision_))) {
+  for (uint32_t rank = 1; rank <= MaxRank(precision()); ++rank) {
+    while (next_top <= std::min(rank + kHistoryBits, MaxRank(precision()))) {
       witnesses += tops[next_top++];
     }
-    const int rarity = Rarity(rank, precision_);
+    const int rarity = Rarity(rank, precision());
     evidence.seen[rarity] += seen[rank];
     evidence.unseen += std::ldexp(witnesses - seen[rank], -rarity);
   }
@@ -147,7 +148,7 @@ double ExaLogLog::Estimate() const {
 }
 
 void ExaLogLog::Load(Reader& reader) {
-  reader.GetArray(BytesFor(precision_), registers_);
+  reader.GetArray(BytesFor(precision()), registers_);
   bool valid = true;
   for (size_t i = 0; i < size(); ++i) {
     const uint32_t value = Get(registers_.data(), i);
@@ -156,7 +157,7 @@ void ExaLogLog::Load(Reader& reader) {
     const bool has_rank_below_one =
         (value & kHistoryMask) != 0 &&
         top + std::countr_zero(value) <= kHistoryBits;
-    valid &= top <= MaxRank(precision_) && !has_rank_below_one;
+    valid &= top <= MaxRank(precision()) && !has_rank_below_one;
   }
   reader.Expect(valid, "a register is impossible");
 }

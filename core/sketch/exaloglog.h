@@ -10,6 +10,7 @@
 #ifndef SKETCHD_CORE_SKETCH_EXALOGLOG_H_
 #define SKETCHD_CORE_SKETCH_EXALOGLOG_H_
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -42,9 +43,9 @@ class ExaLogLog {
   void Load(Reader& reader);
 
  private:
-  size_t size() const { return size_t{1} << precision_; }
+  size_t size() const;
+  int precision() const { return std::countr_zero(size()); }
 
-  int precision_;
   std::vector<uint8_t> registers_;
 };
 

@@ -95,20 +95,28 @@ absl::StatusOr<Nothing> HyperLogLog::Apply(const Hashes& hashes) {
 }
 
 void HyperLogLog::Insert(std::span<const Hash> hashes) {
-  const uint64_t max_tokens = registers_ ? 0 : MaxTokens(spec_);
-  for (; !registers_ && !hashes.empty(); hashes = hashes.subspan(1)) {
-    const Token token = TokenOf(hashes.front());
-    const auto place = std::ranges::lower_bound(tokens_, token);
-    if (place != tokens_.end() && *place == token) continue;
-    tokens_.insert(place, token);
-    if (tokens_.size() > max_tokens) SwitchToRegisters();
+  if (Tokens* tokens = std::get_if<Tokens>(&form_)) {
+    const uint64_t most = MaxTokens(spec_);
+    for (; tokens->size() <= most; hashes = hashes.subspan(1)) {
+      if (hashes.empty()) return;
+      const Token token = TokenOf(hashes.front());
+      if (std::ranges::binary_search(*tokens, token)) continue;
+      // Doubling would waste much of a small sketch, and there may be millions.
+      if (tokens->size() == tokens->capacity())
+        tokens->reserve(tokens->size() +
+                        std::max<size_t>(2, tokens->size() / 8));
+      tokens->insert(std::ranges::lower_bound(*tokens, token), token);
+    }
   }
-  if (registers_) registers_->Add(hashes);
+  Registers().Add(hashes);
 }
 
-void HyperLogLog::SwitchToRegisters() {
-  registers_.emplace(PrecisionFor(spec_));
-  registers_->Add(HashesOf(std::exchange(tokens_, {})));
+ExaLogLog& HyperLogLog::Registers() {
+  if (tokens()) {
+    const Hashes hashes = HashesOf(*tokens());
+    form_.emplace<ExaLogLog>(PrecisionFor(spec_)).Add(hashes);
+  }
+  return std::get<ExaLogLog>(form_);
 }
 
 absl::Status HyperLogLog::Merge(const HyperLogLog& other) {
@@ -119,22 +127,18 @@ absl::Status HyperLogLog::Merge(const HyperLogLog& other) {
 }
 
 void HyperLogLog::Unite(const HyperLogLog& other) {
-  if (!other.registers_) {
-    Insert(HashesOf(other.tokens_));
-    return;
-  }
-  if (!registers_) SwitchToRegisters();
-  registers_->Merge(*other.registers_);
+  if (other.tokens()) return Insert(HashesOf(*other.tokens()));
+  Registers().Merge(std::get<ExaLogLog>(other.form_));
 }
 
 DistinctCount HyperLogLog::Distinct() const {
   const double error = stats().error;
-  if (!registers_) {
+  if (tokens()) {
     // Only a shared token hides an item, and under 5% of full lists have one.
-    const uint64_t count = tokens_.size();
+    const uint64_t count = tokens()->size();
     return {count, count, count, error};
   }
-  const double estimate = std::round(registers_->Estimate());
+  const double estimate = std::round(std::get<ExaLogLog>(form_).Estimate());
   const double margin = 2 * error;
   return {ToCount(estimate), ToCount(std::floor(estimate / (1 + margin))),
           ToCount(std::ceil(estimate / (1 - margin))), error};
@@ -165,28 +169,24 @@ Stats HyperLogLog::stats() const {
 }
 
 Fill HyperLogLog::fill() const {
-  if (registers_) return {MaxTokens(spec_) + 1, UINT64_MAX};
-  return {tokens_.size(), tokens_.size()};
+  if (tokens()) return {tokens()->size(), tokens()->size()};
+  return {MaxTokens(spec_) + 1, UINT64_MAX};
 }
 
 void HyperLogLog::Save(Writer& writer) const {
   writer.Put(items_);
-  writer.Put(registers_.has_value());
-  if (registers_) {
-    registers_->Save(writer);
-  } else {
-    writer.Put(tokens_);
-  }
+  writer.Put(tokens() == nullptr);
+  tokens() ? writer.Put(*tokens()) : std::get<ExaLogLog>(form_).Save(writer);
 }
 
 HyperLogLog HyperLogLog::Load(const Spec& spec, Reader& reader) {
   HyperLogLog sketch(spec);
   reader.Get(sketch.items_);
   if (reader.Get<bool>()) {
-    sketch.registers_.emplace(PrecisionFor(spec)).Load(reader);
+    sketch.form_.emplace<ExaLogLog>(PrecisionFor(spec)).Load(reader);
     return sketch;
   }
-  std::vector<Token>& tokens = sketch.tokens_;
+  auto& tokens = std::get<Tokens>(sketch.form_);
   reader.Get(tokens);
   const auto possible = [](Token token) { return ZerosOf(token) <= kMaxZeros; };
   reader.Expect(tokens.size() <= MaxTokens(spec) &&

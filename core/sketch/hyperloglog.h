@@ -14,10 +14,10 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "core/sketch/common.h"
@@ -72,17 +72,19 @@ class HyperLogLog {
 
  private:
   using Token = uint32_t;
+  using Tokens = std::vector<Token>;
 
   explicit HyperLogLog(const Spec& spec) : spec_(spec) {}
 
   void Insert(std::span<const Hash> hashes);
   void Unite(const HyperLogLog& other);
-  void SwitchToRegisters();
+  // Switches to them if it has tokens.
+  ExaLogLog& Registers();
+  const Tokens* tokens() const { return std::get_if<Tokens>(&form_); }
 
   Spec spec_;
   uint64_t items_ = 0;
-  std::vector<Token> tokens_;  // Empty once there are registers.
-  std::optional<ExaLogLog> registers_;
+  std::variant<Tokens, ExaLogLog> form_;
 };
 
 }  // namespace sketchd

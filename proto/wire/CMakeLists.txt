@@ -8,8 +8,9 @@ sketchd_library(wire
     lsh_index.cc
     min_hash.cc
     names.cc
-    spec.cc
     t_digest.cc
     time.cc
     top_k.cc
+    # Last, as it uses what the kinds' files specialize.
+    spec.cc
   PUBLIC sketchd::core sketchd_messages)

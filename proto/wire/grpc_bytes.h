@@ -26,9 +26,14 @@ inline absl::Status Parse(grpc::ByteBuffer bytes,
 }
 
 // gRPC's own way measures the message twice, which is slow for many varints.
-inline grpc::ByteBuffer Serialize(const google::protobuf::Message& message) {
-  const grpc::Slice slice(message.ByteSizeLong());
+inline grpc::Slice SerializeToSlice(const google::protobuf::Message& message) {
+  grpc::Slice slice(message.ByteSizeLong());
   message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  return slice;
+}
+
+inline grpc::ByteBuffer Serialize(const google::protobuf::Message& message) {
+  const grpc::Slice slice = SerializeToSlice(message);
   return {&slice, 1};
 }
 

@@ -23,6 +23,10 @@ inline constexpr size_t kMaxPageSize = 1'000;
 // Of exports and imports: well under the 4 MiB that gRPC receives by default.
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
 
+// How far a BatchStream is read ahead of its answers.
+inline constexpr size_t kMaxBatchesAhead = 1'024;
+inline constexpr size_t kMaxBytesAhead = size_t{32} << 20;
+
 // How often a client may ping to find a dead connection.
 inline constexpr int kKeepaliveMillis = 10'000;
 

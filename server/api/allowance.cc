@@ -27,8 +27,7 @@ Allowance::~Allowance() {
 absl::Status Allowance::ReserveGrowth(const NamedObject& sketch,
                                       const SketchSpec& spec, uint64_t load) {
   std::shared_ptr<GrowthReserve> growth =
-      sketch.object ? std::shared_ptr<GrowthReserve>(sketch.object,
-                                                     &sketch.object->growth())
+      sketch.object ? sketch.object->growth()
                     : source_.ForNewSketch(sketch.name, spec);
   SKETCHD_RETURN_IF_ERROR(growth->Expect(load));
   growth_ = std::move(growth);

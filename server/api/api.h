@@ -5,6 +5,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
+#include "core/base/text.h"
 #include "core/blocklist/feed_builder.h"
 #include "server/api/allowance.h"
 #include "server/api/authorize.h"
@@ -18,7 +19,7 @@ namespace sketchd {
 // Called once, on any thread, perhaps before the call returns. Must not block.
 using Done = absl::AnyInvocable<void(absl::Status)>;
 
-// Bytes on their way in or out, counted against the budget.
+// Bytes on their way in, counted against the budget.
 struct Transfer {
   Reservation memory;
   std::string bytes;
@@ -58,14 +59,18 @@ class Api {
   void Call(const Caller& caller, const v1::BatchRequest&, v1::BatchResponse&,
             Done done);
 
-  // A streamed call keeps a Transfer or a FeedUpload. An upload gives each
-  // message to Receive, one at a time, and then its commit to Commit.
-  Reservation NewReservation() { return Reservation(allowances_.budget()); }
-  void Download(const Caller& caller, const auto& request, Transfer& download,
+  // `send` gets the bytes on a worker, and may make it wait.
+  void Download(const Caller& caller, const auto& request, Consumer send,
                 Done done) {
-    if (Admit(caller, request, done))
-      Download(request, download, std::move(done));
+    if (!Admit(caller, request, done)) return;
+    RunOnWorker([this, &request,
+                 send = std::move(send)] { return Download(request, send); },
+                std::move(done));
   }
+
+  // An upload keeps a Transfer or a FeedUpload. It gives each message to
+  // Receive, one at a time, and then its commit to Commit.
+  Reservation NewReservation() { return Reservation(allowances_.budget()); }
   void Receive(const Caller& caller, const auto& request, auto& upload,
                Done done) {
     if (Admit(caller, request, done)) Receive(request, upload, std::move(done));
@@ -75,6 +80,9 @@ class Api {
     if (Admit(caller, commit, done))
       Commit(commit, std::move(upload), response, std::move(done));
   }
+
+  // For a transport's own slow work, such as parsing a large request.
+  void Post(Job job) { workers_.Post(std::move(job)); }
 
  private:
   // Returns false after giving `done` the refusal.
@@ -106,7 +114,8 @@ class Api {
   void Call(const v1::MergeRequest&, v1::MergeResponse&, Done done);
 
   // transfers.cc
-  void Download(const v1::ExportRequest&, Transfer& download, Done done);
+  absl::Status Download(const v1::ExportRequest&, const Consumer& send);
+  absl::Status Download(const v1::BackupRequest&, const Consumer& send);
   void Receive(const v1::ImportRequest&, Transfer& upload, Done done);
   void Commit(const v1::ImportCommit&, Transfer upload, v1::ImportResponse&,
               Done done);
@@ -115,7 +124,7 @@ class Api {
   void Call(const v1::CheckRequest&, v1::CheckResponse&, Done done);
   void Call(const v1::ListSourcesRequest&, v1::ListSourcesResponse&, Done done);
   void Call(const v1::ListRulesRequest&, v1::ListRulesResponse&, Done done);
-  void Download(const v1::PullRequest&, Transfer& download, Done done);
+  absl::Status Download(const v1::PullRequest&, const Consumer& send);
 
   // blocklist_writes.cc
   void Receive(const v1::LoadRequest&, FeedUpload& upload, Done done);

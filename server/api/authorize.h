@@ -38,9 +38,9 @@ absl::Status Authorize(
   return grants.Check(Right::kAdmin, request.name());
 }
 
-absl::Status Authorize(
-    const Grants& grants,
-    const OneOf<v1::SnapshotRequest, v1::GetStatusRequest> auto& /*request*/) {
+absl::Status Authorize(const Grants& grants,
+                       const OneOf<v1::SnapshotRequest, v1::GetStatusRequest,
+                                   v1::BackupRequest> auto& /*request*/) {
   return grants.Check(Right::kAdmin, "");
 }
 

@@ -98,19 +98,32 @@ void BatchRunner::StartWhatCan() {
     lock.unlock();
     if (more_writes && !std::exchange(in_burst, true))
       api_.partition_.BeginBurst();
-    Start(api_, caller_, operation, result,
-          [self, batch, &result](const absl::Status& status) {
-            if (!status.ok()) {
-              result.mutable_failure()->set_code(status.raw_code());
-              result.mutable_failure()->set_message(MessageOf(status));
-            }
-            self->OnFinished(*batch);
-          });
+    Run(batch, operation, result);
     lock.lock();
   }
   starting_ = false;
   lock.unlock();
   if (in_burst) api_.partition_.EndBurst();
+}
+
+void BatchRunner::Run(const std::shared_ptr<Batch>& batch,
+                      const Operation& operation, v1::OperationResult& result) {
+  Done done = [self = shared_from_this(), batch,
+               &result](const absl::Status& status) {
+    if (!status.ok()) {
+      result.mutable_failure()->set_code(status.raw_code());
+      result.mutable_failure()->set_message(MessageOf(status));
+    } else if (result.has_query() && batch->request.operations_size() > 1) {
+      batch->answer_bytes += result.ByteSizeLong();
+    }
+    self->OnFinished(*batch);
+  };
+  if (operation.has_query() && batch->answer_bytes > wire::kMaxMessageBytes) {
+    return done(ResourceExhausted(
+        "the batch's answers have passed {}; ask the rest in another",
+        FormatBytes(wire::kMaxMessageBytes)));
+  }
+  Start(api_, caller_, operation, result, std::move(done));
 }
 
 void BatchRunner::OnFinished(Batch& batch) {

@@ -28,9 +28,12 @@ class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
     Done done;
     int started = 0;
     int finished = 0;
+    size_t answer_bytes = 0;  // Of its queries, which run one at a time.
   };
 
   void StartWhatCan();
+  void Run(const std::shared_ptr<Batch>& batch, const v1::Operation& operation,
+           v1::OperationResult& result);
   void OnFinished(Batch& batch);
 
   Api& api_;

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "proto/wire/blocklist.h"
-#include "proto/wire/limits.h"
 #include "proto/wire/time.h"
 #include "server/api/api.h"
 #include "server/api/selection.h"
@@ -96,22 +95,17 @@ void Api::Call(const v1::ListRulesRequest& request,
       std::move(done));
 }
 
-void Api::Download(const v1::PullRequest& request, Transfer& download,
-                   Done done) {
-  const auto pull = [&] {
-    std::optional<Blocklist> copy;
-    SKETCHD_RETURN_IF_ERROR(
-        ReadList(partition_, request.name(), [&](const Blocklist& list) {
-          copy = list;
-          return absl::OkStatus();
-        }));
-    download.bytes = copy->FilterUpdateFrom(request.version());
-    // A short delta may carry an urgent rule, and is no threat to the budget.
-    return download.bytes.size() <= wire::kChunkBytes
-               ? absl::OkStatus()
-               : download.memory.Grow(download.bytes.size());
-  };
-  RunOnWorker(pull, std::move(done));
+absl::Status Api::Download(const v1::PullRequest& request,
+                           const Consumer& send) {
+  std::optional<Blocklist> copy;
+  SKETCHD_RETURN_IF_ERROR(
+      ReadList(partition_, request.name(), [&](const Blocklist& list) {
+        copy = list;
+        return absl::OkStatus();
+      }));
+  const std::string update = copy->FilterUpdateFrom(request.version());
+  copy.reset();
+  return send(update);
 }
 
 }  // namespace sketchd

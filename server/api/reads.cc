@@ -9,6 +9,38 @@
 #include "server/api/selection.h"
 
 namespace sketchd {
+namespace {
+
+std::vector<NamedObject> PageUnder(const Partition& partition,
+                                   const std::vector<std::string>& prefixes,
+                                   size_t size, const std::string& token,
+                                   std::string& next_token) {
+  std::vector<NamedObject> page;
+  for (const std::string& prefix : prefixes) {
+    std::ranges::move(partition.List(prefix, token, size + 1),
+                      std::back_inserter(page));
+  }
+  std::ranges::sort(page, {}, &NamedObject::name);
+  page.erase(std::ranges::unique(page, {}, &NamedObject::name).begin(),
+             page.end());
+  if (page.size() > size) {
+    page.resize(size);
+    next_token = page.back().name;
+  }
+  return page;
+}
+
+std::vector<NamedObject> LargestUnder(const Partition& partition,
+                                      const std::vector<std::string>& prefixes,
+                                      size_t size) {
+  return partition.Largest(size, [&](std::string_view name) {
+    return std::ranges::any_of(prefixes, [&](const std::string& prefix) {
+      return name.starts_with(prefix);
+    });
+  });
+}
+
+}  // namespace
 
 void Api::RunOnWorker(Work work, Done done) {
   workers_.Post([work = std::move(work), done = std::move(done)]() mutable {
@@ -65,18 +97,13 @@ void Api::Call(const Caller& caller, const v1::ListRequest& request,
         request.page_size() == 0
             ? wire::kMaxPageSize
             : std::min<size_t>(request.page_size(), wire::kMaxPageSize);
-    std::vector<NamedObject> page;
-    for (const std::string& prefix : grants->ReadableUnder(request.prefix())) {
-      std::ranges::move(partition_.List(prefix, request.page_token(), size + 1),
-                        std::back_inserter(page));
-    }
-    std::ranges::sort(page, {}, &NamedObject::name);
-    page.erase(std::ranges::unique(page, {}, &NamedObject::name).begin(),
-               page.end());
-    if (page.size() > size) {
-      page.resize(size);
-      response.set_next_page_token(page.back().name);
-    }
+    const std::vector<std::string> prefixes =
+        grants->ReadableUnder(request.prefix());
+    const std::vector<NamedObject> page =
+        request.largest()
+            ? LargestUnder(partition_, prefixes, size)
+            : PageUnder(partition_, prefixes, size, request.page_token(),
+                        *response.mutable_next_page_token());
     for (const NamedObject& sketch : page) {
       *response.add_sketches() = Summarize(sketch, partition_.Now());
     }
@@ -94,7 +121,9 @@ void Api::Call(const v1::GetStatusRequest& /*request*/,
   response.set_log_position(progress.applied);
   response.set_snapshot_position(progress.snapshot);
   response.set_log_bytes(progress.log_bytes);
-  response.set_write_failure(MessageOf(progress.log_failure));
+  response.set_write_failure(Printable(MessageOf(progress.log_failure)));
+  response.set_snapshot_failure(
+      Printable(MessageOf(progress.snapshot_failure)));
   done(absl::OkStatus());
 }
 

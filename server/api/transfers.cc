@@ -1,10 +1,11 @@
-// Export and import.
+// Export, import and backup.
 
 #include <utility>
 
 #include "server/api/api.h"
 #include "server/api/selection.h"
 #include "server/api/union_builder.h"
+#include "server/store/backup.h"
 
 namespace sketchd {
 namespace {
@@ -18,8 +19,7 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
     return InvalidArgument("an import can merge or replace, not both");
   }
   SKETCHD_RETURN_IF_ERROR(allowance.Reserve(
-      (commit.merge() ? 1 : kCopiesInTransit - 1) * exported.size() +
-      kSketchOverheadBytes));
+      (commit.merge() ? 1 : kCopiesInTransit - 1) * exported.size()));
   SKETCHD_ASSIGN_OR_RETURN(const AnySketch sketch, AnySketch::Import(exported));
   if (commit.merge()) {
     const ObjectPtr destination = partition.Find(commit.name());
@@ -38,8 +38,9 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
         window.SliceFor(window.StartOf(held->last), partition.Now()).status());
   }
   // A window is charged for its empty slices, which its bytes leave out.
-  SKETCHD_RETURN_IF_ERROR(allowance.Reserve(
-      sketch.bytes() - std::min(sketch.bytes(), exported.size())));
+  SKETCHD_RETURN_IF_ERROR(
+      allowance.Reserve(OverheadOf(sketch.spec()) + sketch.bytes() -
+                        std::min(sketch.bytes(), exported.size())));
   return action::Import{sketch.spec(), exported, commit.replace()};
 }
 
@@ -52,20 +53,22 @@ void Api::Receive(const v1::ImportRequest& request, Transfer& upload,
   done(status);
 }
 
-void Api::Download(const v1::ExportRequest& request, Transfer& download,
-                   Done done) {
-  // A copy, so that a slow reader does not hold up writes.
-  const auto copy = [&] {
-    SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
-                             Lookup(partition_, request.name()));
-    absl::Status status;
-    object->WhileUnchanged([&](const AnySketch& sketch, Position) {
-      status = download.memory.Grow(sketch.bytes());
-      if (status.ok()) download.bytes = sketch.Export();
+absl::Status Api::Download(const v1::ExportRequest& request,
+                           const Consumer& send) {
+  SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
+                           Lookup(partition_, request.name()));
+  absl::Status status;
+  object->UseOrCopy(UINT64_MAX, [&](const AnySketch& sketch, Position) {
+    sketch.Export([&](std::string_view piece) {
+      if (status.ok()) status = send(piece);
     });
-    return status;
-  };
-  RunOnWorker(copy, std::move(done));
+  });
+  return status;
+}
+
+absl::Status Api::Download(const v1::BackupRequest& /*request*/,
+                           const Consumer& send) {
+  return WriteBackup(partition_.TakeRoster(), send);
 }
 
 void Api::Commit(const v1::ImportCommit& commit, Transfer upload,

@@ -1,4 +1,4 @@
 sketchd_library(rpc
-  SOURCES rpc_server.cc streams.cc
+  SOURCES batch_stream.cc rpc_server.cc traffic.cc
   PUBLIC sketchd::api
   PRIVATE gRPC::grpc++_reflection sketchd_stubs)

@@ -9,7 +9,9 @@
 
 #include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
-#include "server/rpc/streams.h"
+#include "server/rpc/batch_stream.h"
+#include "server/rpc/download.h"
+#include "server/rpc/upload.h"
 #include "sketchd/v1/admin_service.grpc.pb.h"
 #include "sketchd/v1/blocklist_service.grpc.pb.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
@@ -20,7 +22,6 @@ namespace {
 using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 using wire::Parse;
-using wire::Serialize;
 using wire::ToGrpc;
 
 Caller CallerOf(const CallbackServerContext& context) {
@@ -42,24 +43,38 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(
 }
 
 template <class Request, class Response>
-grpc::ServerUnaryReactor* ServeUnary(Api& api, CallbackServerContext& context,
+grpc::ServerUnaryReactor* ServeUnary(const RpcCall& call,
+                                     CallbackServerContext& context,
                                      const ByteBuffer& in, ByteBuffer& out) {
+  struct Exchange {
+    RpcCall call;
+    Reservation share;
+    Request request;
+    Response response;
+  };
   grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  auto messages = std::make_unique<std::pair<Request, Response>>();
-  auto& [request, response] = *messages;
-  const Caller caller = CallerOf(context);
-  absl::Status parsed = api.Authenticate(caller);
-  if (parsed.ok()) parsed = Parse(in, request);
-  if (!parsed.ok()) {
-    reactor->Finish(ToGrpc(parsed));
+  absl::StatusOr<Reservation> share = call.Admit(in);
+  if (!share.ok()) {
+    reactor->Finish(ToGrpc(share.status()));
     return reactor;
   }
-  api.Call(caller, request, response,
-           [reactor, &out,
-            messages = std::move(messages)](const absl::Status& status) {
-             if (status.ok()) out = Serialize(messages->second);
-             reactor->Finish(ToGrpc(status));
-           });
+  std::unique_ptr<Exchange> owner(new Exchange{call, *std::move(share)});
+  call.Serve(in, [reactor, &in, &out, owner = std::move(owner)]() mutable {
+    Exchange& exchange = *owner;
+    Done done = [reactor, &out,
+                 owner = std::move(owner)](const absl::Status& status) mutable {
+      absl::StatusOr<ByteBuffer> reply =
+          status.ok() ? owner->call.traffic.Carry(owner->response) : status;
+      owner.reset();
+      if (reply.ok()) out.Swap(&*reply);
+      reactor->Finish(ToGrpc(reply.status()));
+    };
+    if (const absl::Status parsed = Parse(in, exchange.request); !parsed.ok())
+      return done(parsed);
+    const RpcCall call = exchange.call;
+    call.api.Call(call.caller, exchange.request, exchange.response,
+                  std::move(done));
+  });
   return reactor;
 }
 
@@ -68,8 +83,35 @@ grpc::ServerUnaryReactor* ServeUnary(Api& api, CallbackServerContext& context,
                                    const ByteBuffer* in, ByteBuffer* out) \
       override {                                                          \
     return ServeUnary<v1::Method##Request, v1::Method##Response>(         \
-        api_, *context, *in, *out);                                       \
+        CallOf(*context), *context, *in, *out);                           \
   }
+
+#define SKETCHD_DOWNLOAD(Method)                                           \
+  DownStream* Method(CallbackServerContext* context, const ByteBuffer* in) \
+      override {                                                           \
+    return new Download<v1::Method##Request, v1::Method##Response>(        \
+        CallOf(*context), *context, *in);                                  \
+  }
+
+#define SKETCHD_UPLOAD(Method, State)                                          \
+  UpStream* Method(CallbackServerContext* context, ByteBuffer* out) override { \
+    return new Upload<v1::Method##Request, v1::Method##Response, State>(       \
+        CallOf(*context), *out);                                               \
+  }
+
+class Serving {
+ public:
+  Serving(Api& api, Traffic& traffic) : api_(api), traffic_(traffic) {}
+
+ protected:
+  RpcCall CallOf(const CallbackServerContext& context) const {
+    return {api_, traffic_, CallerOf(context)};
+  }
+
+ private:
+  Api& api_;
+  Traffic& traffic_;
+};
 
 // Base, wrapped in each of gRPC's generated mixins.
 template <class Base, template <class> class... Mixins>
@@ -98,9 +140,10 @@ class SketchService final
                      Sketches::WithRawCallbackMethod_Batch,
                      Sketches::WithRawCallbackMethod_BatchStream,
                      Sketches::WithRawCallbackMethod_Export,
-                     Sketches::WithRawCallbackMethod_Import>::Type {
+                     Sketches::WithRawCallbackMethod_Import>::Type,
+      Serving {
  public:
-  explicit SketchService(Api& api) : api_(api) {}
+  using Serving::Serving;
 
   SKETCHD_UNARY(Create)
   SKETCHD_UNARY(Get)
@@ -114,20 +157,12 @@ class SketchService final
   SKETCHD_UNARY(Merge)
   SKETCHD_UNARY(Batch)
 
-  BidiStream* BatchStream(CallbackServerContext* context) override {
-    return ServeBatchStream(api_, CallerOf(*context));
-  }
-  DownStream* Export(CallbackServerContext* context,
-                     const ByteBuffer* request) override {
-    return ServeExport(api_, CallerOf(*context), *request);
-  }
-  UpStream* Import(CallbackServerContext* context,
-                   ByteBuffer* response) override {
-    return ServeImport(api_, CallerOf(*context), *response);
-  }
+  SKETCHD_DOWNLOAD(Export)
+  SKETCHD_UPLOAD(Import, Transfer)
 
- private:
-  Api& api_;
+  BidiStream* BatchStream(CallbackServerContext* context) override {
+    return ServeBatchStream(CallOf(*context));
+  }
 };
 
 class BlocklistService final
@@ -138,9 +173,10 @@ class BlocklistService final
                      Lists::WithRawCallbackMethod_EditRules,
                      Lists::WithRawCallbackMethod_ListSources,
                      Lists::WithRawCallbackMethod_ListRules,
-                     Lists::WithRawCallbackMethod_Pull>::Type {
+                     Lists::WithRawCallbackMethod_Pull>::Type,
+      Serving {
  public:
-  explicit BlocklistService(Api& api) : api_(api) {}
+  using Serving::Serving;
 
   SKETCHD_UNARY(Check)
   SKETCHD_UNARY(RollBack)
@@ -148,44 +184,45 @@ class BlocklistService final
   SKETCHD_UNARY(EditRules)
   SKETCHD_UNARY(ListSources)
   SKETCHD_UNARY(ListRules)
-
-  UpStream* Load(CallbackServerContext* context,
-                 ByteBuffer* response) override {
-    return ServeLoad(api_, CallerOf(*context), *response);
-  }
-  DownStream* Pull(CallbackServerContext* context,
-                   const ByteBuffer* request) override {
-    return ServePull(api_, CallerOf(*context), *request);
-  }
-
- private:
-  Api& api_;
+  SKETCHD_DOWNLOAD(Pull)
+  SKETCHD_UPLOAD(Load, FeedUpload)
 };
 
 class AdminService final
     : public Wrapped<Admin::Service, Admin::WithRawCallbackMethod_Snapshot,
-                     Admin::WithRawCallbackMethod_GetStatus>::Type {
+                     Admin::WithRawCallbackMethod_GetStatus,
+                     Admin::WithRawCallbackMethod_Backup>::Type,
+      Serving {
  public:
-  explicit AdminService(Api& api) : api_(api) {}
+  using Serving::Serving;
 
   SKETCHD_UNARY(Snapshot)
   SKETCHD_UNARY(GetStatus)
-
- private:
-  Api& api_;
+  SKETCHD_DOWNLOAD(Backup)
 };
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(Api& api, const std::string& address,
-             const std::optional<Tls>& tls)
-      : sketches_(api), lists_(api), admin_(api) {
+  GrpcServer(Api& api, const RpcOptions& options)
+      : traffic_(std::make_shared<Traffic>(options.max_traffic_bytes,
+                                           options.max_streams)),
+        sketches_(api, *traffic_),
+        lists_(api, *traffic_),
+        admin_(api, *traffic_) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address, CredentialsFor(tls), &port_);
-    // Or a second server would silently take half of the connections.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        CredentialsFor(options.tls));
+    // For the messages that are still arriving.
+    builder.SetResourceQuota(
+        grpc::ResourceQuota().Resize(options.max_traffic_bytes));
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                               kCallsPerConnection);
+    // A peer that says nothing, or has gone, does not keep its connection.
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     builder.AddChannelArgument(
         GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
         wire::kKeepaliveMillis / 2);
@@ -212,29 +249,33 @@ class GrpcServer final : public RpcServer {
   }
 
   bool started() const { return server_ != nullptr; }
-  int port() const override { return port_; }
+
+  void Adopt(int descriptor) override {
+    Acceptor::NewConnectionParameters connection{.fd = descriptor};
+    acceptor_->HandleNewConnection(&connection);
+  }
 
  private:
+  using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
+  static constexpr int kCallsPerConnection = 1'024;
+
+  const std::shared_ptr<Traffic> traffic_;
   SketchService sketches_;
   BlocklistService lists_;
   AdminService admin_;
-  int port_ = 0;
+  std::unique_ptr<Acceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    Api& api, const std::string& address, const std::optional<Tls>& tls) {
-  auto server = std::make_unique<GrpcServer>(api, address, tls);
+    Api& api, const RpcOptions& options) {
+  auto server = std::make_unique<GrpcServer>(api, options);
   if (server->started()) return server;
-  return Unavailable(
-      "cannot listen on {}; stop whatever is using it, or pick another "
-      "HOST:PORT with --listen{}",
-      address,
-      tls ? "; or check that the TLS files are PEM, and that the key is the "
-            "certificate's"
-          : "");
+  return InvalidArgument(
+      "cannot serve TLS; check that the TLS files are PEM, and that the key is "
+      "the certificate's");
 }
 
 }  // namespace sketchd

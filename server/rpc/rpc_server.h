@@ -17,17 +17,23 @@ struct Tls {
       client_ca;  // If set, clients need a certificate from it.
 };
 
+struct RpcOptions {
+  std::optional<Tls> tls;
+  uint64_t max_traffic_bytes = 0;  // Of the requests and replies under way.
+  uint64_t max_streams = 0;
+};
+
 // Serves an Api over gRPC, with health checks and reflection.
 class RpcServer {
  public:
-  // `address` is HOST:PORT. Port 0 picks a free one.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
-      Api& api, const std::string& address, const std::optional<Tls>& tls);
+      Api& api, const RpcOptions& options);
 
   // Gives calls a moment to finish, then cancels the rest.
   virtual ~RpcServer() = default;
 
-  virtual int port() const = 0;
+  // Takes over a connected socket that does not block.
+  virtual void Adopt(int descriptor) = 0;
 };
 
 }  // namespace sketchd

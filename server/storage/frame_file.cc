@@ -28,6 +28,14 @@ FrameHeader ParseHeader(std::string_view bytes) {
   return Reader(bytes).Get<FrameHeader>();
 }
 
+// The one that a file's name starts with, or 0.
+Position NumberIn(const Path& path) {
+  const std::string name = path.filename();
+  Position position = 0;
+  std::from_chars(name.data(), name.data() + name.size(), position);
+  return position;
+}
+
 // The first frame of every file.
 struct FileHeader {
   std::string type;
@@ -51,30 +59,40 @@ std::optional<uint32_t> FrameFile::CheckedLength(std::string_view header,
   return parsed.length;
 }
 
-absl::Status FrameFile::Append(std::string_view payload, size_t spare_bytes) {
+absl::Status FrameFile::WriteHeader(std::string_view payload) {
   const auto length = static_cast<uint32_t>(payload.size());
-  buffer_.clear();
-  buffer_ += Encode(
-      FrameHeader{length, LengthCheck(length, offset_), Checksum(payload)});
-  buffer_ += payload;
-  const uint64_t start = std::exchange(offset_, offset_ + buffer_.size());
-  if (offset_ <= size()) spare_bytes = 0;
-  SKETCHD_RETURN_IF_ERROR(file_->Write(start, buffer_));
+  return file_->Write(offset_,
+                      Encode(FrameHeader{length, LengthCheck(length, offset_),
+                                         Checksum(payload)}));
+}
 
-  while (size() < offset_ + spare_bytes) {
-    const size_t count =
-        std::min(kZeros.size(), offset_ + spare_bytes - size());
-    SKETCHD_RETURN_IF_ERROR(file_->Write(size(), {kZeros.data(), count}));
+absl::Status FrameFile::Append(std::string_view payload, size_t spare_bytes) {
+  const uint64_t end = offset_ + kHeaderBytes + payload.size();
+  if (end <= size()) spare_bytes = 0;
+  SKETCHD_RETURN_IF_ERROR(WriteHeader(payload));
+  SKETCHD_RETURN_IF_ERROR(file_->Write(offset_ + kHeaderBytes, payload));
+  offset_ = end;
+  while (size() < end + spare_bytes) {
+    const size_t count = std::min(kZeros.size(), end + spare_bytes - size());
+    if (!file_->Write(size(), {kZeros.data(), count}).ok()) break;
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<std::string_view>> FrameFile::Next() {
   const absl::StatusOr<std::string_view> frame = ReadFrame();
-  if (!absl::IsDataLoss(frame.status())) return frame;
-  SKETCHD_ASSIGN_OR_RETURN(const bool at_end, OnlyZerosFrom(offset_));
-  if (at_end) return std::nullopt;
-  return frame.status();
+  const bool is_seal = frame.ok() && frame->empty();
+  if (!is_seal && !absl::IsDataLoss(frame.status())) return frame;
+  const absl::StatusOr<bool> at_end = OnlyZerosFrom(offset_);
+  if (is_seal) offset_ -= kHeaderBytes;
+  SKETCHD_RETURN_IF_ERROR(at_end.status());
+  if (*at_end) return std::nullopt;
+  return is_seal ? Damaged("bytes follow the last frame") : frame.status();
+}
+
+absl::Status FrameFile::Damaged(std::string_view how) const {
+  return DataLoss("{} is damaged at offset {}: {}", path_.string(), offset_,
+                  how);
 }
 
 absl::StatusOr<bool> FrameFile::OnlyZerosFrom(uint64_t offset) {
@@ -87,30 +105,27 @@ absl::StatusOr<bool> FrameFile::OnlyZerosFrom(uint64_t offset) {
 }
 
 absl::StatusOr<std::string_view> FrameFile::ReadFrame() {
-  const auto damaged = [&](std::string_view how) {
-    return DataLoss("{} is damaged at offset {}: {}", path_.string(), offset_,
-                    how);
-  };
   const uint64_t left = size() - offset_;
-  if (left < kHeaderBytes) return damaged("a header is cut short");
+  if (left < kHeaderBytes) return Damaged("a header is cut short");
 
   SKETCHD_RETURN_IF_ERROR(file_->Read(offset_, kHeaderBytes, buffer_));
   const uint64_t payload_check = ParseHeader(buffer_).payload_check;
   const std::optional<uint32_t> length = CheckedLength(buffer_, offset_);
-  if (!length) return damaged("a length fails its checksum");
-  if (*length > left - kHeaderBytes) return damaged("a frame is cut short");
+  if (!length) return Damaged("a length fails its checksum");
+  if (*length > left - kHeaderBytes) return Damaged("a frame is cut short");
 
   SKETCHD_RETURN_IF_ERROR(
       file_->Read(offset_ + kHeaderBytes, *length, buffer_));
   if (Checksum(buffer_) != payload_check) {
-    return damaged("a frame fails its checksum");
+    return Damaged("a frame fails its checksum");
   }
   offset_ += kHeaderBytes + *length;
   return buffer_;
 }
 
-// A frame is written only once the one before it is synced. So whatever shows
-// that a later frame was begun also shows that this one was once whole.
+// A frame or a seal is written only once the frame before it is synced. So
+// whatever shows that a later frame was begun also shows that this one was once
+// whole.
 absl::StatusOr<bool> FrameFile::CutTornTail() {
   std::string rest;
   SKETCHD_RETURN_IF_ERROR(file_->Read(offset_, size() - offset_, rest));
@@ -119,6 +134,7 @@ absl::StatusOr<bool> FrameFile::CutTornTail() {
     const auto length = CheckedLength(tail.substr(at), offset_ + at);
     if (!length) continue;
     if (at == 0) {
+      if (*length == 0) continue;  // A seal that the torn frame was to replace.
       SKETCHD_ASSIGN_OR_RETURN(const bool is_last,
                                OnlyZerosFrom(offset_ + kHeaderBytes + *length));
       if (is_last) break;
@@ -130,31 +146,40 @@ absl::StatusOr<bool> FrameFile::CutTornTail() {
       return false;
     }
   }
-  SKETCHD_RETURN_IF_ERROR(file_->Truncate(offset_));
+  SKETCHD_RETURN_IF_ERROR(CutTail());
   return true;
 }
 
 absl::StatusOr<std::vector<Position>> FrameFiles::Recover() {
   SKETCHD_ASSIGN_OR_RETURN(const auto paths, file_system_.List(directory_));
-  std::vector<Position> positions;
   for (const Path& path : paths) {
-    const std::string name = path.filename();
-    Position position = 0;
-    std::from_chars(name.data(), name.data() + name.size(), position);
-    if (name == PathOf(position).filename()) positions.push_back(position);
-    if (name == DraftPathOf(position).filename()) {
-      SKETCHD_RETURN_IF_ERROR(RemoveDraft(position));
+    if (path.filename() == DraftPathOf(NumberIn(path)).filename()) {
+      SKETCHD_RETURN_IF_ERROR(file_system_.Remove(path));
     }
   }
   SKETCHD_RETURN_IF_ERROR(file_system_.SyncDirectory(directory_));
+  return List();
+}
+
+absl::StatusOr<std::vector<Position>> FrameFiles::List() {
+  SKETCHD_ASSIGN_OR_RETURN(const auto paths, file_system_.List(directory_));
+  std::vector<Position> positions;
+  for (const Path& path : paths) {
+    const Position position = NumberIn(path);
+    if (path.filename() == PathOf(position).filename())
+      positions.push_back(position);
+  }
   std::ranges::sort(positions);
   return positions;
 }
 
 absl::StatusOr<FrameFile> FrameFiles::Open(Position position) {
   const Path path = PathOf(position);
-  SKETCHD_ASSIGN_OR_RETURN(auto raw, file_system_.Open(path));
-  FrameFile file(std::move(raw), path, position);
+  absl::StatusOr<std::unique_ptr<File>> raw = file_system_.Open(path);
+  if (absl::IsNotFound(raw.status()))
+    return DataLoss("{} is missing", path.string());
+  SKETCHD_RETURN_IF_ERROR(raw.status());
+  FrameFile file(*std::move(raw), path, position);
   SKETCHD_ASSIGN_OR_RETURN(const auto first, file.Next());
   const auto header = Decode<FileHeader>(first.value_or(""));
   if (!header.ok() || header->type != "sketchd " + type_) {
@@ -172,9 +197,11 @@ absl::StatusOr<FrameFile> FrameFiles::Draft(Position position) {
   SKETCHD_ASSIGN_OR_RETURN(auto raw,
                            file_system_.Create(DraftPathOf(position)));
   FrameFile file(std::move(raw), PathOf(position), position);
-  SKETCHD_RETURN_IF_ERROR(
-      file.Append(Encode(FileHeader{"sketchd " + type_, kFormatVersion})));
-  return file;
+  const absl::Status status =
+      file.Append(Encode(FileHeader{"sketchd " + type_, kFormatVersion}));
+  if (status.ok()) return file;
+  RemoveDraft(position);
+  return status;
 }
 
 absl::Status FrameFiles::Publish(Position position, FrameFile& draft) {
@@ -188,8 +215,8 @@ absl::Status FrameFiles::Remove(Position position) {
   return file_system_.Remove(PathOf(position));
 }
 
-absl::Status FrameFiles::RemoveDraft(Position position) {
-  return file_system_.Remove(DraftPathOf(position));
+void FrameFiles::RemoveDraft(Position position) {
+  file_system_.Remove(DraftPathOf(position)).IgnoreError();
 }
 
 Path FrameFiles::PathOf(Position position) const {

@@ -1,5 +1,5 @@
 // Log segments and snapshots are both files of checksummed frames, named for a
-// log position (docs/formats.md).
+// log position or another number (docs/formats.md).
 
 #ifndef SKETCHD_SERVER_STORAGE_FRAME_FILE_H_
 #define SKETCHD_SERVER_STORAGE_FRAME_FILE_H_
@@ -25,9 +25,14 @@ class FrameFile {
   // others, because the file system has no new blocks or length to record.
   absl::Status Append(std::string_view payload, size_t spare_bytes = 0);
   absl::Status Sync() { return file_->Sync(); }
+  // After Sync: notes that the last frame was whole, so that damage to it is
+  // not taken for a torn write. The next frame replaces the note.
+  absl::Status Seal() { return WriteHeader(""); }
+  // Drops whatever follows the last frame, as after a failed Append.
+  absl::Status CutTail() { return file_->Truncate(offset_); }
 
-  // The next payload, valid until the next call, or nothing if only zeros are
-  // left. DATA_LOSS, naming the file and offset, if the frame is not whole.
+  // The next payload, valid until the next call, or nothing at the end.
+  // DATA_LOSS, naming the file and offset, if the frame is not whole.
   absl::StatusOr<std::optional<std::string_view>> Next();
 
   // After DATA_LOSS from Next: drops the broken frame if it is the last, as a
@@ -40,7 +45,9 @@ class FrameFile {
   const Path& path() const { return path_; }
 
  private:
+  absl::Status WriteHeader(std::string_view payload);
   absl::StatusOr<std::string_view> ReadFrame();
+  absl::Status Damaged(std::string_view how) const;
   absl::StatusOr<bool> OnlyZerosFrom(uint64_t offset);
   // The payload's length, if `header` is a true header for `offset`.
   std::optional<uint32_t> CheckedLength(std::string_view header,
@@ -66,6 +73,9 @@ class FrameFiles {
   // returns their positions in order.
   absl::StatusOr<std::vector<Position>> Recover();
 
+  // Their positions, in order.
+  absl::StatusOr<std::vector<Position>> List();
+
   // Leaves the file at its first frame after the format header.
   absl::StatusOr<FrameFile> Open(Position position);
 
@@ -74,7 +84,7 @@ class FrameFiles {
   absl::Status Publish(Position position, FrameFile& draft);
 
   absl::Status Remove(Position position);
-  absl::Status RemoveDraft(Position position);
+  void RemoveDraft(Position position);  // If it cannot, start-up tries again.
 
   Path PathOf(Position position) const;
 

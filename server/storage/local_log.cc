@@ -27,6 +27,13 @@ LocalLog::~LocalLog() {
   queue_changed_.notify_one();
 }
 
+absl::Status LocalLog::Create(FileSystem& file_system, const Path& directory,
+                              Position first) {
+  LocalLog log(file_system, directory);
+  log.next_ = first;
+  return log.StartSegment();
+}
+
 absl::Status LocalLog::Follow(Position first, Follower follower) {
   follower_ = std::move(follower);
   SKETCHD_RETURN_IF_ERROR(Replay(first));
@@ -63,7 +70,9 @@ absl::Status LocalLog::Replay(Position first) {
                     last_segment_->path().string(), next_ - 1, first - 1);
   }
   // After a kill, the last frame may be whole and yet only in the page cache.
-  return last_segment_->Sync();
+  SKETCHD_RETURN_IF_ERROR(last_segment_->Sync());
+  last_segment_->Seal().IgnoreError();
+  return absl::OkStatus();
 }
 
 absl::Status LocalLog::ReplaySegment(Position first, bool is_last) {
@@ -130,11 +139,11 @@ void LocalLog::CommitUntilStopped() {
     std::unique_lock committing(commit_mutex_);
     const Group group = TakeGroup();
     const absl::StatusOr<Position> first = Commit(group);
-    if (!first.ok()) Fail(first.status());
     const std::lock_guard delivering(deliver_mutex_);
     committing.unlock();
-    if (!first.ok() || group.empty()) return ReportFailure();
-    Deliver(*first, group);
+    if ((!first.ok() || group.empty()) && ReportFailure()) return;
+    if (group.empty()) return;
+    Deliver(first, group);
   }
 }
 
@@ -153,51 +162,63 @@ LocalLog::Group LocalLog::TakeGroup() {
 absl::StatusOr<Position> LocalLog::Commit(const Group& group) {
   const std::lock_guard lock(files_mutex_);
   if (group.empty()) return next_;
+  const absl::Status status = Write(group);
+  if (status.ok()) return std::exchange(next_, next_ + group.size());
+  if (!last_segment_) Fail(status);
+  return status;
+}
+
+absl::Status LocalLog::Write(const Group& group) {
   if (!last_segment_) return DataLoss("the log has no segment to write to");
   if (last_segment_->offset() >= segment_bytes_ && segments_.back() != next_) {
     SKETCHD_RETURN_IF_ERROR(StartSegment());
   }
-  // Held back until it is synced: after a failed write or sync nobody knows
-  // what the file holds, so nothing may ever follow it.
+  // Held back until it is synced: after a failed sync nobody knows what the
+  // file holds, so nothing may ever follow it.
   FrameFile segment = *std::exchange(last_segment_, std::nullopt);
   const std::string frame = Encode(group);
   // Spare zeros pay only if several frames will fit in them.
   const size_t spare = segment_bytes_ / 64;
-  SKETCHD_RETURN_IF_ERROR(
-      segment.Append(frame, frame.size() <= spare / 4 ? spare : 0));
+  const absl::Status written =
+      segment.Append(frame, frame.size() <= spare / 4 ? spare : 0);
+  if (!written.ok() && !segment.CutTail().ok()) return written;
   SKETCHD_RETURN_IF_ERROR(segment.Sync());
+  segment.Seal().IgnoreError();
   last_segment_ = std::move(segment);
-  return std::exchange(next_, next_ + group.size());
+  return written;
 }
 
-void LocalLog::Deliver(Position first, const Group& group) {
+void LocalLog::Deliver(const absl::StatusOr<Position>& first,
+                       const Group& group) {
   for (size_t i = 0; i < group.size() && following_; ++i) {
-    const absl::Status status = follower_.on_record(first + i, group[i]);
-    if (status.ok()) continue;
-    Fail(status);
-    ReportFailure();
+    if (!first.ok()) {
+      follower_.on_refusal(group[i], first.status());
+    } else if (const absl::Status status =
+                   follower_.on_record(*first + i, group[i]);
+               !status.ok()) {
+      Fail(status);
+      ReportFailure();
+    }
   }
 }
 
-void LocalLog::ReportFailure() {
+bool LocalLog::ReportFailure() {
   std::unique_lock lock(queue_mutex_);
   const absl::Status failure = failure_;
   lock.unlock();
   if (!failure.ok() && std::exchange(following_, false)) {
     follower_.on_failure(failure);
   }
+  return !failure.ok();
 }
 
 absl::Status LocalLog::StartSegment() {
-  std::optional<FrameFile> old = std::exchange(last_segment_, std::nullopt);
   SKETCHD_ASSIGN_OR_RETURN(FrameFile segment, files_.Draft(next_));
+  std::optional<FrameFile> old = std::exchange(last_segment_, std::nullopt);
   SKETCHD_RETURN_IF_ERROR(files_.Publish(next_, segment));
   segments_.push_back(next_);
-  if (old) {
-    // An empty group marks that the log goes on, in case the new file is lost.
-    SKETCHD_RETURN_IF_ERROR(old->Append(Encode(Group())));
-    SKETCHD_RETURN_IF_ERROR(old->Sync());
-  }
+  // An empty group marks that the log goes on, in case the new file is lost.
+  if (old && old->Append(Encode(Group())).ok()) old->Sync().IgnoreError();
   last_segment_ = std::move(segment);
   return absl::OkStatus();
 }
@@ -211,24 +232,22 @@ void LocalLog::Fail(const absl::Status& cause) {
 
 absl::Status LocalLog::Trim(Position first) {
   std::vector<Position> obsolete;
+  absl::Status status;
   {
     const std::lock_guard lock(files_mutex_);
     // A segment goes only as a whole, so close the last if it has old records.
-    if (last_segment_ && segments_.back() < first) {
-      if (const absl::Status status = StartSegment(); !status.ok()) {
-        Fail(status);
-        return status;
-      }
+    if (last_segment_ && segments_.back() < first &&
+        segments_.back() != next_) {
+      status = StartSegment();
+      if (!last_segment_) Fail(status);
     }
     while (segments_.size() > 1 && segments_[1] <= first) {
       obsolete.push_back(segments_.front());
       segments_.pop_front();
     }
   }
-  for (const Position segment : obsolete) {
-    SKETCHD_RETURN_IF_ERROR(files_.Remove(segment));
-  }
-  return absl::OkStatus();
+  for (const Position segment : obsolete) status.Update(files_.Remove(segment));
+  return status;
 }
 
 }  // namespace sketchd

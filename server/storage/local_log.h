@@ -23,6 +23,10 @@ class LocalLog final : public Log {
            uint64_t segment_bytes = uint64_t{64} << 20);
   ~LocalLog() override;
 
+  // Starts a log whose first record will be `first`, where there is none.
+  static absl::Status Create(FileSystem& file_system, const Path& directory,
+                             Position first);
+
   absl::Status Follow(Position first, Follower follower) override;
   absl::Status Append(std::string record) override;
   void BeginBurst() override;
@@ -38,10 +42,13 @@ class LocalLog final : public Log {
   void CommitUntilStopped();
   // Waits for records. Returns none when the log is closing or has failed.
   Group TakeGroup();
-  // Returns the group's first position.
+  // Returns the group's first position. An error stops the log, unless the
+  // group is certainly not in it.
   absl::StatusOr<Position> Commit(const Group& group);
-  void Deliver(Position first, const Group& group);
-  void ReportFailure();
+  absl::Status Write(const Group& group);
+  void Deliver(const absl::StatusOr<Position>& first, const Group& group);
+  // Returns whether there was one.
+  bool ReportFailure();
   absl::Status StartSegment();
   void Fail(const absl::Status& cause);
 
@@ -51,7 +58,7 @@ class LocalLog final : public Log {
   std::mutex files_mutex_;
   FrameFiles files_;
   std::deque<Position> segments_;
-  std::optional<FrameFile> last_segment_;
+  std::optional<FrameFile> last_segment_;  // None once the log has failed.
   Position next_ = 1;
 
   std::mutex queue_mutex_;

@@ -8,21 +8,32 @@
 
 namespace sketchd {
 
-// Each snapshot is one file, named for the log position that it covers.
+// A file for each part, and one for the root, named for the log position that
+// it covers.
 class LocalSnapshotStore final : public SnapshotStore {
  public:
   LocalSnapshotStore(FileSystem& file_system, const Path& directory)
-      : files_(file_system, directory, "snapshot") {}
+      : roots_(file_system, directory, "snapshot"),
+        parts_(file_system, directory, "sketches") {}
 
-  absl::Status Save(Position position,
-                    const std::function<void(Writer&)>& write) override;
-  absl::Status Load(const std::function<void(Reader&)>& read) override;
+  absl::Status LoadRoot(const Read& read) override;
+  absl::Status LoadPart(PartNumber part, const Read& read) override;
+  absl::StatusOr<std::vector<PartNumber>> ListParts() override {
+    return parts_.List();
+  }
+  absl::StatusOr<PartNumber> AddPart(const Write& write) override;
+  absl::Status Commit(Position position, const Write& write) override;
+  absl::Status KeepOnly(const std::vector<PartNumber>& parts) override;
 
  private:
-  absl::Status Write(Position position,
-                     const std::function<void(Writer&)>& write);
+  // Frees the space that a snapshot took before it failed.
+  absl::Status Abandon(absl::Status cause);
 
-  FrameFiles files_;
+  FrameFiles roots_;
+  FrameFiles parts_;
+  Position root_ = 0;
+  PartNumber last_part_ = 0;
+  std::vector<PartNumber> uncommitted_;
 };
 
 }  // namespace sketchd

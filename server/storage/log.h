@@ -21,6 +21,10 @@ class Log {
   struct Follower {
     // Called for one record at a time, in order. An error stops the log.
     std::function<absl::Status(Position, std::string_view record)> on_record;
+    // Called in place of on_record for one that certainly was not stored, as on
+    // a full disk. The log goes on.
+    std::function<void(std::string_view record, const absl::Status& cause)>
+        on_refusal;
     // Called once if the log stops. Records that were appended and not yet
     // delivered may or may not be there after a restart.
     std::function<void(const absl::Status& cause)> on_failure;

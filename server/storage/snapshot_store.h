@@ -1,27 +1,40 @@
 #ifndef SKETCHD_SERVER_STORAGE_SNAPSHOT_STORE_H_
 #define SKETCHD_SERVER_STORAGE_SNAPSHOT_STORE_H_
 
+#include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "core/base/codec.h"
 #include "server/storage/log.h"
 
 namespace sketchd {
 
-// Keeps the latest snapshot: a stream of bytes of any length. One call at a
-// time.
+using PartNumber = uint64_t;
+
+// Keeps the latest snapshot: a root, and parts that later snapshots can share.
+// Each is a stream of bytes of any length. One call at a time.
 class SnapshotStore {
  public:
+  using Write = std::function<void(Writer&)>;
+  // Must read to the end. Bytes are checked before it sees them.
+  using Read = std::function<void(Reader&)>;
+
   virtual ~SnapshotStore() = default;
 
-  // Durably replaces the snapshot with what `write` writes, which covers the
-  // log up to `position`. After an error or a crash, one of the two is whole.
-  virtual absl::Status Save(Position position,
-                            const std::function<void(Writer&)>& write) = 0;
+  // Call it first. It does not call `read` if there is no snapshot.
+  virtual absl::Status LoadRoot(const Read& read) = 0;
+  virtual absl::Status LoadPart(PartNumber part, const Read& read) = 0;
+  // In rising order, whether or not the root needs them.
+  virtual absl::StatusOr<std::vector<PartNumber>> ListParts() = 0;
 
-  // Has `read` read the snapshot to its end, if there is one. Bytes are checked
-  // before `read` sees them.
-  virtual absl::Status Load(const std::function<void(Reader&)>& read) = 0;
+  // An error in either also takes away the parts added since the last Commit.
+  virtual absl::StatusOr<PartNumber> AddPart(const Write& write) = 0;
+  // Durably replaces the root with one that covers the log up to `position`.
+  // After an error or a crash, one of the two is there, with all of its parts.
+  virtual absl::Status Commit(Position position, const Write& write) = 0;
+  // After a load or a Commit that succeeded. `parts` are in rising order.
+  virtual absl::Status KeepOnly(const std::vector<PartNumber>& parts) = 0;
 };
 
 }  // namespace sketchd

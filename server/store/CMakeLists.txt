@@ -1,6 +1,7 @@
 sketchd_library(store
   SOURCES
     apply.cc
+    backup.cc
     command.cc
     command_log.cc
     directory.cc
@@ -9,8 +10,10 @@ sketchd_library(store
     memory_limit.cc
     object.cc
     partition.cc
+    replay_check.cc
     request_table.cc
     snapshot.cc
+    snapshot_parts.cc
     worker_pool.cc
   PUBLIC absl::any_invocable absl::btree sketchd::core sketchd::storage
   PRIVATE absl::random_random spdlog::spdlog)

@@ -30,6 +30,7 @@ struct Manner {
   bool is_use = true;
   bool is_slow = false;  // However small the command.
   bool on_copy = false;
+  bool only_reports = false;
 };
 
 // Carries out one command.
@@ -45,6 +46,7 @@ class Execution {
 
   void operator()(const action::Create& create) {
     if (!MatchesOrRefuse(create.spec)) return;
+    if (object_) return Report();
     Change(create.spec, {create.expiry}, [spec = create.spec](Slot& sketch) {
       CreateIfNew(sketch, spec);
       return Receipt();
@@ -65,8 +67,12 @@ class Execution {
     manner.on_copy = VisitKind(
         spec.kind, []<class S>(const auto&) { return CopyOnWrite<S>; });
     // It may have to make a slice, and free another.
-    manner.is_slow = object_ && spec.window &&
-                     !object_->IsInNewestSlice(edit.event.value_or(state_.now));
+    if (object_ && spec.window) {
+      const std::optional<SliceRange> held = object_->held();
+      manner.is_slow =
+          !held ||
+          held->last != spec.window->SliceOf(edit.event.value_or(state_.now));
+    }
     std::visit(
         [&](auto& input) {
           if constexpr (requires { input.stamp; }) input.stamp = NextStamp();
@@ -112,15 +118,16 @@ class Execution {
     if (!rename.replace && FindUnexpired(rename.new_name)) {
       return Finish(NameTaken(rename.new_name));
     }
-    state_.directory.Rename(name_, rename.new_name);
+    Free(state_.directory.Rename(name_, rename.new_name));
     Finish(absl::OkStatus());
   }
 
   void operator()(const action::Delete& /*deletion*/) {
     if (!object_) return Finish(NoSuchSketch(name_));
-    state_.directory.Erase(name_);
-    object_ = nullptr;  // So that its memory is back before the reply.
-    Finish(absl::OkStatus());
+    object_ = nullptr;
+    // Its memory is back before the reply.
+    Free(state_.directory.Erase(name_),
+         [done = std::move(done_)]() mutable { done({}); });
   }
 
   void operator()(const action::Refuse& refuse) { Finish(refuse.reason); }
@@ -140,13 +147,13 @@ class Execution {
     for (size_t freed = 0; freed < kFreedBySweep; ++freed) {
       const auto name = state_.directory.FirstExpired(state_.now);
       if (!name) break;
-      state_.directory.Erase(*name);
+      Free(state_.directory.Erase(*name));
     }
     Finish(absl::OkStatus());
   }
 
   void operator()(const action::Slide& /*slide*/) {
-    if (!object_) return Finish(NoSuchSketch(name_));
+    if (!object_ || !object_->spec().window) return Finish(NoSuchSketch(name_));
     Change(object_->spec(), {.is_use = false, .is_slow = true},
            [now = state_.now](Slot& sketch) {
              sketch->Slide(now);
@@ -172,7 +179,19 @@ class Execution {
 
   // Answers with the sketch as it is.
   void Report() {
-    Change(object_->spec(), {}, [](Slot&) { return Receipt(); });
+    Change(object_->spec(), {.only_reports = true},
+           [](Slot&) { return Receipt(); });
+  }
+
+  // Freeing a large sketch is slow too.
+  void Free(ObjectPtr object, Job then = [] {}) {
+    const bool quick =
+        state_.recovering || !object || object->bytes() <= kQuickBytes;
+    Job job = [object = std::move(object), then = std::move(then)]() mutable {
+      object = nullptr;
+      then();
+    };
+    quick ? job() : state_.resources.workers.Post(std::move(job));
   }
 
   static absl::Status NameTaken(std::string_view name) {
@@ -195,17 +214,17 @@ class Execution {
     }
     const bool created = !object_;
     if (created) {
-      object_ = std::make_shared<Object>(spec, state_.budget, state_.workers);
+      object_ = new Object(spec, state_.resources);
       object_->set_expiry(Expiry::From(manner.expiry, state_.now));
-      state_.directory.Put(name_, object_);
+      Free(state_.directory.Put(name_, object_));
     }
     const uint64_t new_bytes =
-        created ? BytesAt(spec, 0) : object_->growth().bytes();
+        created ? BytesAt(spec, 0) : object_->growth_bytes();
     const bool quick =
         state_.recovering || (!manner.is_slow && !manner.on_copy &&
                               bytes_->size() + new_bytes <= kQuickBytes);
     object_->Apply(
-        {position_, quick,
+        {manner.only_reports ? std::nullopt : std::optional(position_), quick,
          [work = std::move(work), created, now = state_.now,
           expiry = object_->expiry()](Slot& sketch) mutable -> Outcome {
            absl::StatusOr<Receipt> receipt = work(sketch);

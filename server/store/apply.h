@@ -11,9 +11,8 @@ namespace sketchd {
 
 // Everything that the log's commands build.
 struct State {
-  MemoryBudget& budget;
-  WorkerPool& workers;
-  Directory directory;
+  Resources resources;
+  Directory directory{resources.budget};
   RequestTable requests;
   Instant now;  // The latest time of any command.
   // The last given to an input that asks for one: the time in microseconds, but

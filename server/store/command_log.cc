@@ -24,11 +24,13 @@ absl::Status WritesRefused(const absl::Status& cause) {
 
 }  // namespace
 
-CommandLog::CommandLog(Log& log)
-    : log_(log), sender_(absl::Uniform<uint64_t>(absl::BitGen())) {}
+CommandLog::CommandLog(Log& log, Refuser refuse)
+    : log_(log),
+      refuse_(std::move(refuse)),
+      sender_(absl::Uniform<uint64_t>(absl::BitGen())) {}
 
 void CommandLog::Submit(const Command& command, OnOutcome done) {
-  Outgoing outgoing{Encode(command), 0, std::move(done)};
+  Outgoing outgoing{Encode(command), 0, command.request, std::move(done)};
   size_t pieces = outgoing.bytes.size() / kPieceBytes + 1;
   if (pieces > kMaxPiecesAtOnce ||
       !std::holds_alternative<action::Edit>(command.action))
@@ -44,7 +46,7 @@ void CommandLog::Submit(const Command& command, OnOutcome done) {
     return;
   }
   lock.unlock();
-  outgoing.done({WritesRefused(status)});
+  refuse_(command.request, WritesRefused(status), std::move(outgoing.done));
 }
 
 absl::Status CommandLog::SendPiece(uint64_t serial, Outgoing& outgoing) {
@@ -73,21 +75,27 @@ void CommandLog::Fail(const absl::Status& cause) {
 
 absl::Status CommandLog::failure() const {
   const std::lock_guard lock(mutex_);
-  return failure_;
+  return failure_.ok() ? refusal_ : failure_;
 }
 
 absl::StatusOr<std::optional<CommandLog::Delivery>> CommandLog::Receive(
     Position position, std::string_view record) {
   SKETCHD_ASSIGN_OR_RETURN(const Piece piece, Decode<Piece>(record));
-  if (piece.offset == 0) {
-    unfinished_[piece.ticket] = {.first = position};
-    unfinished_[piece.ticket].bytes.reserve(piece.command_bytes);
-  }
+  if (piece.offset == 0) unfinished_[piece.ticket] = {.first = position};
   const auto incoming = unfinished_.find(piece.ticket);
   // Replay may begin inside a command that the snapshot already has.
   if (incoming == unfinished_.end()) return std::nullopt;
 
   std::string& bytes = incoming->second.bytes;
+  if (piece.offset != bytes.size()) {  // The log refused a piece.
+    unfinished_.erase(incoming);
+    return std::nullopt;
+  }
+  // The stated length is believed only as far as the pieces bear it out.
+  if (bytes.size() + piece.bytes.size() > bytes.capacity()) {
+    bytes.reserve(std::min(piece.command_bytes,
+                           64 * (bytes.size() + piece.bytes.size())));
+  }
   bytes += piece.bytes;
   if (bytes.size() < piece.command_bytes) {
     Acknowledge(piece.ticket, false);
@@ -102,6 +110,7 @@ absl::StatusOr<std::optional<CommandLog::Delivery>> CommandLog::Receive(
 
 OnOutcome CommandLog::Acknowledge(const Ticket& ticket, bool is_last) {
   const std::lock_guard lock(mutex_);
+  refusal_ = absl::OkStatus();
   const auto outgoing = outgoing_.find(ticket.serial);
   if (ticket.sender == sender_ && outgoing != outgoing_.end()) {
     if (is_last) return std::move(outgoing_.extract(outgoing).mapped().done);
@@ -109,6 +118,21 @@ OnOutcome CommandLog::Acknowledge(const Ticket& ticket, bool is_last) {
     SendPiece(ticket.serial, outgoing->second).IgnoreError();
   }
   return [](const Outcome&) {};
+}
+
+void CommandLog::Refused(std::string_view record, const absl::Status& cause) {
+  const Ticket ticket = Reader(record).Get<Ticket>();
+  unfinished_.erase(ticket);
+  std::unique_lock lock(mutex_);
+  refusal_ = cause;
+  auto outgoing = outgoing_.extract(ticket.serial);
+  lock.unlock();
+  if (!outgoing) return;
+  refuse_(outgoing.mapped().request,
+          ResourceExhausted("the write was refused because the log cannot grow "
+                            "({}); free some disk space",
+                            MessageOf(cause)),
+          std::move(outgoing.mapped().done));
 }
 
 std::optional<Position> CommandLog::oldest_unfinished() const {

@@ -25,13 +25,18 @@ class CommandLog {
     OnOutcome done;  // Does nothing for a command from before a restart.
   };
 
-  explicit CommandLog(Log& log);
+  // Answers a command that certainly did not get into the log.
+  using Refuser = std::function<void(const std::optional<RequestId>&,
+                                     absl::Status, OnOutcome)>;
 
-  // Thread-safe, and does not wait. Calls `done` itself if the log has stopped.
+  CommandLog(Log& log, Refuser refuse);
+
+  // Thread-safe, and does not wait.
   void Submit(const Command& command, OnOutcome done);
 
   // Answers all who wait, and refuses commands from now on. Thread-safe.
   void Fail(const absl::Status& cause);
+  // Why the log has stopped, or else why it refused the last record.
   absl::Status failure() const;
 
   // The rest are for whoever follows the log, one call at a time.
@@ -39,6 +44,9 @@ class CommandLog {
   // Takes the next record, and returns the command that it completes, if any.
   absl::StatusOr<std::optional<Delivery>> Receive(Position position,
                                                   std::string_view record);
+  // Gives up the command that the record belongs to.
+  void Refused(std::string_view record, const absl::Status& cause);
+
   // Where the oldest unfinished command began, if there is one.
   std::optional<Position> oldest_unfinished() const;
   // After recovery: their senders are gone.
@@ -59,6 +67,7 @@ class CommandLog {
   struct Outgoing {
     std::string bytes;
     size_t sent = 0;
+    std::optional<RequestId> request;
     OnOutcome done;
   };
   struct Incoming {
@@ -71,12 +80,14 @@ class CommandLog {
   OnOutcome Acknowledge(const Ticket& ticket, bool is_last);
 
   Log& log_;
+  const Refuser refuse_;
   const uint64_t sender_;
 
   mutable std::mutex mutex_;
   uint64_t last_serial_ = 0;
   std::unordered_map<uint64_t, Outgoing> outgoing_;
   absl::Status failure_;
+  absl::Status refusal_;
 
   std::map<Ticket, Incoming> unfinished_;
 };

@@ -20,37 +20,46 @@ ObjectPtr Directory::Find(std::string_view name) const {
 std::vector<NamedObject> Directory::List(std::string_view prefix,
                                          std::string_view after, size_t limit,
                                          Instant now) const {
-  std::shared_lock no_renames(rename_mutex_);
-  std::vector<NamedObject> listed;
-  for (const Shard& shard : shards_) {
-    const std::shared_lock lock(shard.mutex);
-    auto entry = after < prefix ? shard.objects.lower_bound(prefix)
-                                : shard.objects.upper_bound(after);
-    for (size_t taken = 0; taken < limit && entry != shard.objects.end() &&
-                           entry->first.starts_with(prefix);
-         ++entry) {
-      if (entry->second->expiry().at <= now) continue;
-      ++taken;
-      listed.push_back({entry->first, entry->second});
-    }
+  struct Cursor {
+    std::shared_lock<std::shared_mutex> lock;
+    Objects::const_iterator next;
+    Objects::const_iterator end;
+  };
+  std::array<Cursor, kShards> cursors;
+  for (size_t i = 0; i < kShards; ++i) {
+    const Objects& objects = shards_[i].objects;
+    cursors[i] = {std::shared_lock(shards_[i].mutex),
+                  after < prefix ? objects.lower_bound(prefix)
+                                 : objects.upper_bound(after),
+                  objects.end()};
   }
-  no_renames.unlock();
-  std::ranges::sort(listed, {}, &NamedObject::name);
-  listed.resize(std::min(listed.size(), limit));
+  std::vector<NamedObject> listed;
+  while (listed.size() < limit) {
+    Cursor& first = *std::ranges::min_element(
+        cursors, [](const Cursor& a, const Cursor& b) {
+          return a.next != a.end &&
+                 (b.next == b.end || a.next->first < b.next->first);
+        });
+    if (first.next == first.end || !first.next->first.starts_with(prefix))
+      break;
+    const auto& [name, object] = *first.next++;
+    if (object->expiry().at > now) listed.push_back({name, object});
+  }
   return listed;
 }
 
-std::vector<NamedObject> Directory::All(
-    const std::function<bool(const Object&)>& filter) const {
-  std::vector<NamedObject> all;
-  if (!filter) all.reserve(size());
+void Directory::ForEach(const Visitor& visit) const {
   for (const Shard& shard : shards_) {
     const std::shared_lock lock(shard.mutex);
-    for (const auto& [name, object] : shard.objects) {
-      if (!filter || filter(*object)) all.push_back({name, object});
-    }
+    for (const auto& [name, object] : shard.objects) visit(name, object);
   }
-  return all;
+}
+
+void Directory::ForEachWindow(const Visitor& visit) const {
+  for (const Shard& shard : shards_) {
+    const std::shared_lock lock(shard.mutex);
+    for (const auto& [name, object] : shard.windows) visit(name, object);
+  }
 }
 
 size_t Directory::size() const {
@@ -62,39 +71,69 @@ size_t Directory::size() const {
   return size;
 }
 
-ObjectPtr Directory::Put(const std::string& name, ObjectPtr object) {
-  Shard& shard = shards_[ShardOf(name)];
+std::shared_ptr<Directory::Frozen> Directory::Freeze() {
+  auto frozen = std::make_shared<Frozen>(*this);
+  frozen_.push_back(frozen);
+  return frozen;
+}
+
+void Directory::Frozen::Copy(size_t shard) {
+  std::call_once(copied_[shard], [&] {
+    const Objects& objects = directory_.shards_[shard].objects;
+    entries_[shard].reserve(objects.size());
+    for (const auto& [name, object] : objects)
+      entries_[shard].push_back(
+          {name, object->expiry(), object->last_accepted(), object});
+  });
+}
+
+std::vector<Directory::Entry> Directory::Frozen::Take() {
+  std::vector<Entry> all;
+  all.reserve(directory_.size());
+  for (size_t shard = 0; shard < kShards; ++shard) {
+    Copy(shard);
+    std::ranges::move(std::exchange(entries_[shard], {}),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
+Directory::Shard& Directory::ShardToChange(std::string_view name) {
+  const size_t shard = ShardOf(name);
+  std::erase_if(frozen_, [&](const std::weak_ptr<Frozen>& weak) {
+    const std::shared_ptr<Frozen> frozen = weak.lock();
+    if (frozen) frozen->Copy(shard);
+    return !frozen;
+  });
+  return shards_[shard];
+}
+
+ObjectPtr Directory::Put(const std::string& name, const ObjectPtr& object) {
+  Shard& shard = ShardToChange(name);
   const std::lock_guard lock(shard.mutex);
-  ObjectPtr old = Unschedule(name, std::exchange(shard.objects[name], object));
-  Schedule(name, object);
-  return old;
+  return Link(shard, name, object);
 }
 
 ObjectPtr Directory::Erase(std::string_view name) {
-  Shard& shard = shards_[ShardOf(name)];
+  Shard& shard = ShardToChange(name);
   const std::lock_guard lock(shard.mutex);
-  auto node = shard.objects.extract(name);
-  return node ? Unschedule(name, std::move(node.mapped())) : nullptr;
+  return Unlink(shard, name);
 }
 
 ObjectPtr Directory::Rename(std::string_view from, const std::string& to) {
-  Shard& source = shards_[ShardOf(from)];
-  Shard& target = shards_[ShardOf(to)];
-  const std::lock_guard no_listings(rename_mutex_);
+  Shard& source = ShardToChange(from);
+  Shard& target = ShardToChange(to);
   const std::lock_guard first(std::min(&source, &target)->mutex);
   std::unique_lock second(std::max(&source, &target)->mutex, std::defer_lock);
   if (&source != &target) second.lock();
-  const ObjectPtr object =
-      Unschedule(from, std::move(source.objects.extract(from).mapped()));
-  ObjectPtr old = Unschedule(to, std::exchange(target.objects[to], object));
-  Schedule(to, object);
-  return old;
+  return Link(target, to, Unlink(source, from));
 }
 
 void Directory::SetExpiry(const std::string& name, const Expiry& expiry) {
-  const ObjectPtr object = Unschedule(name, Find(name));
+  const ObjectPtr& object = ShardToChange(name).objects.at(name);
+  Unschedule(name, *object);
   object->set_expiry(expiry);
-  Schedule(name, object);
+  Schedule(name, *object);
 }
 
 std::optional<std::string> Directory::FirstExpired(Instant now) const {
@@ -103,17 +142,35 @@ std::optional<std::string> Directory::FirstExpired(Instant now) const {
   return by_expiry_.begin()->second;
 }
 
-void Directory::Schedule(std::string_view name, const ObjectPtr& object) {
-  if (object->spec().window) ++windows_;
-  if (!object->expiry().never()) by_expiry_.emplace(object->expiry().at, name);
+ObjectPtr Directory::Link(Shard& shard, const std::string& name,
+                          const ObjectPtr& object) {
+  ObjectPtr old = Unlink(shard, name);
+  shard.objects.emplace(name, object);
+  if (object->spec().window) shard.windows.emplace(name, object);
+  names_.Set(names_.bytes() + name.size());
+  Schedule(name, *object);
+  return old;
 }
 
-ObjectPtr Directory::Unschedule(std::string_view name, ObjectPtr object) {
-  if (object && object->spec().window) --windows_;
-  if (object && !object->expiry().never()) {
-    by_expiry_.erase({object->expiry().at, std::string(name)});
-  }
-  return object;
+ObjectPtr Directory::Unlink(Shard& shard, std::string_view name) {
+  auto node = shard.objects.extract(name);
+  if (!node) return nullptr;
+  shard.windows.erase(name);
+  names_.Set(names_.bytes() - name.size());
+  Unschedule(name, *node.mapped());
+  return std::move(node.mapped());
+}
+
+void Directory::Schedule(std::string_view name, const Object& object) {
+  if (object.expiry().never()) return;
+  by_expiry_.emplace(object.expiry().at, name);
+  names_.Set(names_.bytes() + kScheduledBytes + name.size());
+}
+
+void Directory::Unschedule(std::string_view name, const Object& object) {
+  if (object.expiry().never()) return;
+  by_expiry_.erase({object.expiry().at, std::string(name)});
+  names_.Set(names_.bytes() - kScheduledBytes - name.size());
 }
 
 }  // namespace sketchd

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <shared_mutex>
 #include <string>
@@ -24,6 +26,17 @@ struct NamedObject {
 // may read; one at a time may write.
 class Directory {
  public:
+  struct Entry {
+    std::string name;
+    Expiry expiry;
+    Position position =
+        0;  // Of a change to the sketch: its last, or a later one.
+    ObjectPtr object;
+  };
+  class Frozen;
+
+  explicit Directory(MemoryBudget& budget) : names_(budget) {}
+
   // Null if there is none. It may have expired.
   ObjectPtr Find(std::string_view name) const;
 
@@ -31,41 +44,71 @@ class Directory {
   // those that have not expired by `now`.
   std::vector<NamedObject> List(std::string_view prefix, std::string_view after,
                                 size_t limit, Instant now) const;
-  // In no particular order, which is faster. `filter` may be null.
-  std::vector<NamedObject> All(
-      const std::function<bool(const Object&)>& filter = nullptr) const;
+  // In no particular order. `visit` must be quick, and must not use the
+  // directory.
+  using Visitor = std::function<void(const std::string&, const ObjectPtr&)>;
+  void ForEach(const Visitor& visit) const;
+  void ForEachWindow(const Visitor& visit) const;
   size_t size() const;
-  bool has_windows() const { return windows_ > 0; }
 
   // These return the object that lost its name, if any, so that it is freed
   // outside the locks. `from` must exist.
-  ObjectPtr Put(const std::string& name, ObjectPtr object);
+  ObjectPtr Put(const std::string& name, const ObjectPtr& object);
   ObjectPtr Erase(std::string_view name);
   ObjectPtr Rename(std::string_view from, const std::string& to);
 
-  // These two are for the writer. `name` must exist.
+  // The rest are for the writer.
+  std::shared_ptr<Frozen> Freeze();
+  // `name` must exist.
   void SetExpiry(const std::string& name, const Expiry& expiry);
   // The name that expired first, if any has by `now`.
   std::optional<std::string> FirstExpired(Instant now) const;
 
  private:
   static constexpr size_t kShards = 16;
+  static constexpr uint64_t kScheduledBytes = 64;  // Of an entry in by_expiry_.
 
+  using Objects = absl::btree_map<std::string, ObjectPtr, std::less<>>;
+  // To hold several, take them in order.
   struct alignas(64) Shard {
     mutable std::shared_mutex mutex;
-    absl::btree_map<std::string, ObjectPtr, std::less<>> objects;
+    Objects objects;
+    Objects windows;  // Those of them that have one.
   };
 
   static size_t ShardOf(std::string_view name);
-  // Keep by_expiry_ and windows_ true as an object gains or loses a name.
-  void Schedule(std::string_view name, const ObjectPtr& object);
-  ObjectPtr Unschedule(std::string_view name, ObjectPtr object);
+  // The writer calls this before it changes a shard.
+  Shard& ShardToChange(std::string_view name);
+  // These need the shard's lock, and return the object that had the name.
+  ObjectPtr Link(Shard& shard, const std::string& name,
+                 const ObjectPtr& object);
+  ObjectPtr Unlink(Shard& shard, std::string_view name);
+  void Schedule(std::string_view name, const Object& object);
+  void Unschedule(std::string_view name, const Object& object);
 
-  // Keeps a listing from seeing a renamed object twice, or not at all.
-  mutable std::shared_mutex rename_mutex_;
   std::array<Shard, kShards> shards_;
   absl::btree_set<std::pair<Instant, std::string>> by_expiry_;
-  std::atomic<size_t> windows_ = 0;
+  Reservation names_;
+  std::vector<std::weak_ptr<Frozen>> frozen_;
+};
+
+// The names and expiries as they were when it was made. That takes no time:
+// each shard is copied later, by Take or else just before it is changed.
+class Directory::Frozen {
+ public:
+  explicit Frozen(const Directory& directory) : directory_(directory) {}
+
+  // Once, on any thread. In no particular order.
+  std::vector<Entry> Take();
+
+ private:
+  friend class Directory;
+
+  void Copy(size_t shard);
+
+  const Directory& directory_;
+  std::array<std::once_flag, kShards> copied_;
+  std::array<std::vector<Entry>, kShards> entries_;
 };
 
 }  // namespace sketchd

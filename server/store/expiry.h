@@ -23,6 +23,10 @@ struct Expiry {
     return {rule.ttl ? now + *rule.ttl : rule.at.value_or(Instant::max())};
   }
 
+  // For one that was read from a file.
+  bool is_possible() const {
+    return at >= Instant() && IsPossible(Instant(idle_ttl));
+  }
   bool never() const { return at == Instant::max(); }
 
   // Added to an idle sketch's time, so that most uses need not move it. That

@@ -6,6 +6,16 @@
 
 namespace sketchd {
 
+uint64_t OverheadOf(const SketchSpec& spec) {
+  constexpr uint64_t kObjectAndEntry = 160;
+  constexpr uint64_t kAllocations = 64;
+  const uint64_t parts = spec.window ? 2 * spec.window->live_slices() : 1;
+  return kObjectAndEntry +
+         parts * VisitKind(spec.kind, []<class S>(const auto&) {
+           return sizeof(S) + kAllocations;
+         });
+}
+
 uint64_t GrowthReserve::bytes() const {
   const std::lock_guard lock(mutex_);
   return memory_.bytes();
@@ -43,7 +53,7 @@ uint64_t GrowthReserve::Needed() const {
     return static_cast<uint64_t>(std::min<__uint128_t>(value, UINT64_MAX));
   };
   const uint64_t load = capped(fill_.value_or(Fill()).load + expected_load_);
-  if (!fill_) return BytesAt(spec_, load) + kSketchOverheadBytes;
+  if (!fill_) return BytesAt(spec_, load) + OverheadOf(spec_);
   uint64_t extra = capped(expected_load_ * fill_->extra_per_load);
   // The writes may also start a slice.
   if (spec_.window)

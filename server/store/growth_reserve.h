@@ -9,8 +9,8 @@
 
 namespace sketchd {
 
-// What a sketch costs besides its table and its name, roughly.
-inline constexpr uint64_t kSketchOverheadBytes = 640;
+// What a sketch costs besides its tables and its name, roughly.
+uint64_t OverheadOf(const SketchSpec& spec);
 
 // The memory set aside for one sketch to grow by. All writes on their way to it
 // share this, since it grows once however many of them could cause it.

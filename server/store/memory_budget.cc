@@ -6,6 +6,15 @@
 
 namespace sketchd {
 
+absl::Status MemoryBudget::CheckCeiling(uint64_t more) const {
+  if (used_ + more <= ceiling_) return absl::OkStatus();
+  return ResourceExhausted(
+      "the stored sketches need at least {} of memory, and the machine or its "
+      "cgroup allows {}; nothing was dropped, so start again with more",
+      FormatBytes(static_cast<double>(used_ + more)),
+      FormatBytes(static_cast<double>(ceiling_)));
+}
+
 absl::Status Reservation::Grow(uint64_t more) {
   if (more == 0) return absl::OkStatus();
   const uint64_t limit = budget_.limit_;
@@ -25,7 +34,7 @@ absl::Status Reservation::Grow(uint64_t more) {
 }
 
 void Reservation::Set(uint64_t bytes) {
-  if (bytes != bytes_) budget_.used_ += bytes - std::exchange(bytes_, bytes);
+  budget_.Charge(std::exchange(bytes_, bytes), bytes);
 }
 
 }  // namespace sketchd

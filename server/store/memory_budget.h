@@ -1,6 +1,7 @@
 #ifndef SKETCHD_SERVER_STORE_MEMORY_BUDGET_H_
 #define SKETCHD_SERVER_STORE_MEMORY_BUDGET_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -14,15 +15,27 @@ namespace sketchd {
 // Thread-safe.
 class MemoryBudget {
  public:
-  explicit MemoryBudget(uint64_t limit) : limit_(limit) {}
+  // Stored sketches are loaded even past `limit`, but not past `ceiling`.
+  explicit MemoryBudget(uint64_t limit, uint64_t ceiling = UINT64_MAX)
+      : limit_(limit), ceiling_(ceiling) {}
 
   uint64_t limit() const { return limit_; }
   uint64_t used() const { return used_; }
+  uint64_t left() const { return limit_ - std::min(used(), limit_); }
+
+  // For something that took `before` and now takes `after`, within the limit or
+  // not.
+  void Charge(uint64_t before, uint64_t after) {
+    if (after != before) used_ += after - before;
+  }
+  // For start-up: RESOURCE_EXHAUSTED if `more` would pass the ceiling.
+  absl::Status CheckCeiling(uint64_t more) const;
 
  private:
   friend class Reservation;
 
   const uint64_t limit_;
+  const uint64_t ceiling_;
   std::atomic<uint64_t> used_ = 0;
 };
 

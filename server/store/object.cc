@@ -1,91 +1,200 @@
 #include "server/store/object.h"
 
+#include <array>
 #include <future>
+#include <list>
 #include <utility>
+
+#include "core/base/checksum.h"
 
 namespace sketchd {
 
-Object::Object(const SketchSpec& spec, MemoryBudget& budget,
-               WorkerPool& workers)
-    : growth_(spec, budget), workers_(workers), memory_(budget) {}
+// With its allocation, 96 bytes.
+static_assert(sizeof(Object) <= 88);
 
-Object::View Object::Read() const {
-  readers_shut_out_.wait(true);
-  return {sketch_mutex_, sketch_};
+struct Object::Activity {
+  GrowthReserve growth;
+  int growth_users = 0;
+  bool use_claimed = false;
+
+  // Whoever has the turn is the only one who could change the sketch.
+  bool turn_taken = false;
+  std::list<Job> queue;  // A list allocates nothing while it is empty.
+  bool busy = false;
+  std::list<Job> waiting_while_busy;
+
+  // As of the last change.
+  Position last_applied = 0;
+  std::optional<SliceRange> held;
+};
+
+size_t Object::SpecHash::operator()(const SketchSpec& spec) const {
+  return Checksum(Encode(spec));
 }
 
-bool Object::NeedsSlide(Instant now) const {
-  return spec().window && oldest_slice_ < spec().window->LiveAt(now).first;
+Object::Object(const SketchSpec& spec, const Resources& resources)
+    : spec_(spec), resources_(resources) {
+  resources_.budget.Charge(0, OverheadOf(spec));
+  gate_.lock();
+  Activity& activity = Wake(LockActivity());
+  activity.turn_taken = activity.busy = true;
+}
+
+Object::Object(AnySketch sketch, Position position, const Resources& resources)
+    : sketch_(std::move(sketch)),
+      spec_(sketch_->spec()),
+      resources_(resources),
+      last_accepted_(position) {
+  resources_.budget.Charge(0, OverheadOf(spec_));
+  Charge(sketch_->bytes());
+}
+
+Object::~Object() {
+  sketch_.reset();
+  resources_.budget.Charge(OverheadOf(spec_) + bytes_, 0);
+}
+
+void Object::Charge(uint64_t bytes) {
+  resources_.budget.Charge(bytes_.exchange(bytes), bytes);
+}
+
+Object::Lock Object::LockActivity() const {
+  struct alignas(64) Stripe {
+    std::mutex mutex;
+  };
+  static std::array<Stripe, 256> stripes;
+  return Lock(
+      stripes[Reduce(Stir(reinterpret_cast<uintptr_t>(this)), stripes.size())]
+          .mutex);
+}
+
+Object::Activity& Object::Wake(const Lock& /*lock*/) {
+  if (activity_) return *activity_;
+  activity_.reset(new Activity{{spec_, resources_.budget}});
+  if (sketch_) {
+    activity_->growth.Update(sketch_->fill(), bytes_);
+    activity_->last_applied = last_accepted_;
+    activity_->held = sketch_->held();
+  }
+  return *activity_;
+}
+
+void Object::RestIfIdle(const Lock& /*lock*/) {
+  if (!activity_->turn_taken && !activity_->use_claimed &&
+      activity_->growth_users == 0)
+    activity_.reset();
+}
+
+std::shared_ptr<GrowthReserve> Object::growth() {
+  const Lock lock = LockActivity();
+  Activity& activity = Wake(lock);
+  ++activity.growth_users;
+  return {&activity.growth, [self = ObjectPtr(this)](GrowthReserve*) {
+            const Lock lock = self->LockActivity();
+            --self->activity_->growth_users;
+            self->RestIfIdle(lock);
+          }};
+}
+
+uint64_t Object::growth_bytes() const {
+  const Lock lock = LockActivity();
+  return activity_ ? activity_->growth.bytes() : 0;
+}
+
+std::optional<SliceRange> Object::held() const {
+  const Lock lock = LockActivity();
+  return activity_ ? activity_->held : sketch_->held();
 }
 
 bool Object::ClaimUse(Instant now) {
   const Expiry current = expiry();
-  Instant claimed = use_claimed_at_;
   return current.AfterUse(now) != current &&
-         now - claimed > current.slack() / 2 &&
-         use_claimed_at_.compare_exchange_strong(claimed, now);
+         !std::exchange(Wake(LockActivity()).use_claimed, true);
+}
+
+void Object::EndUse() {
+  const Lock lock = LockActivity();
+  activity_->use_claimed = false;
+  RestIfIdle(lock);
+}
+
+bool Object::busy() const {
+  if (!gate_.is_shut()) return false;
+  const Lock lock = LockActivity();
+  return activity_ && activity_->busy;
 }
 
 void Object::WhenNotBusy(Job job) {
   {
-    const std::lock_guard turn(turn_mutex_);
-    if (busy_) return waiting_while_busy_.push_back(std::move(job));
+    const Lock lock = LockActivity();
+    if (activity_ && activity_->busy)
+      return activity_->waiting_while_busy.push_back(std::move(job));
   }
   job();
 }
 
 void Object::Apply(Change change) {
-  last_accepted_ = change.position;
-  const auto make_job = [&]() -> Job {
-    return [this, change = std::move(change)]() mutable { MakeSlowly(change); };
-  };
-  if (!TakeTurnOrQueue(make_job)) return;
-
-  std::unique_lock lock(sketch_mutex_, std::defer_lock);
-  if (change.quick && lock.try_lock()) {
-    Make(change, std::move(lock));
-  } else {
-    const std::lock_guard turn(turn_mutex_);
-    queue_.push_front(make_job());
+  Lock lock = LockActivity();
+  Activity& activity = Wake(lock);
+  // The turn, and the gate, have been kept for the first change.
+  const bool is_first = last_accepted_ == 0;
+  last_accepted_ = change.position.value_or(last_accepted());
+  const bool has_turn = is_first || !std::exchange(activity.turn_taken, true);
+  if (has_turn && change.quick && (is_first || gate_.try_lock())) {
+    lock.unlock();
+    Make(change);
+    return EndTurn();
   }
-  EndTurn();
+  activity.queue.insert(
+      has_turn ? activity.queue.begin() : activity.queue.end(),
+      [this, change = std::move(change)]() mutable { MakeSlowly(change); });
+  lock.unlock();
+  if (has_turn) EndTurn();
 }
 
-void Object::WhileUnchanged(
-    const std::function<void(const AnySketch&, Position)>& use) {
-  // Whoever has the turn is the only one who could change the sketch.
-  std::packaged_task<void()> task([&] { use(*sketch_, last_applied_); });
-  std::future<void> finished = task.get_future();
-  if (TakeTurnOrQueue([&]() -> Job { return std::move(task); })) {
-    task();
-    EndTurn();
+void Object::WhileUnchanged(const Use& use) {
+  Lock lock = LockActivity();
+  Activity& activity = Wake(lock);
+  if (!std::exchange(activity.turn_taken, true)) {
+    lock.unlock();
+    use(*sketch_, activity.last_applied);
+    return EndTurn();
   }
+  std::packaged_task<void()> task(
+      [&] { use(*sketch_, activity.last_applied); });
+  std::future<void> finished = task.get_future();
+  activity.queue.emplace_back(std::move(task));
+  lock.unlock();
   finished.get();
 }
 
-bool Object::TakeTurnOrQueue(const std::function<Job()>& make_job) {
-  const std::lock_guard turn(turn_mutex_);
-  if (!std::exchange(turn_taken_, true)) return true;
-  queue_.push_back(make_job());
-  return false;
+void Object::UseOrCopy(uint64_t most_bytes, const Use& use) {
+  constexpr uint64_t kAlwaysAffordable = 1 << 20;
+  Reservation memory(resources_.budget);
+  std::optional<std::pair<AnySketch, Position>> copy;
+  WhileUnchanged([&](const AnySketch& sketch, Position position) {
+    const bool has_room =
+        bytes_ <= kAlwaysAffordable || 2 * bytes_ <= resources_.budget.left();
+    if (bytes_ > most_bytes || !has_room) return use(sketch, position);
+    memory.Set(bytes_);
+    copy.emplace(sketch.Clone(), position);
+  });
+  if (copy) use(copy->first, copy->second);
 }
 
 void Object::EndTurn() {
   {
-    const std::lock_guard turn(turn_mutex_);
-    turn_taken_ = !queue_.empty();
-    if (!turn_taken_) return;
+    const Lock lock = LockActivity();
+    activity_->turn_taken = !activity_->queue.empty();
+    if (!activity_->turn_taken) return RestIfIdle(lock);
   }
-  workers_.Post([self = shared_from_this()] { self->RunQueue(); });
+  resources_.workers.Post([self = ObjectPtr(this)] { self->RunQueue(); });
 }
 
 // One helping at a time, so that a busy object shares the workers.
 void Object::RunQueue() {
   std::list<Job> jobs;
-  {
-    const std::lock_guard turn(turn_mutex_);
-    jobs.swap(queue_);
-  }
+  jobs.swap(Wake(LockActivity()).queue);
   for (; !jobs.empty(); jobs.pop_front()) jobs.front()();
   EndTurn();
 }
@@ -101,34 +210,26 @@ void Object::MakeSlowly(Change& change) {
       return outcome;
     };
   }
-  busy_ = true;
-  readers_shut_out_ = true;
-  Make(change, std::unique_lock(sketch_mutex_));
+  Wake(LockActivity()).busy = true;
+  gate_.lock();
+  Make(change);
 }
 
-void Object::Make(Change& change, std::unique_lock<std::shared_mutex> lock) {
-  if (readers_shut_out_.exchange(false)) readers_shut_out_.notify_all();
+void Object::Make(Change& change) {
   const Outcome outcome = change.apply(sketch_);
-  last_applied_ = change.position;
+  gate_.unlock();
+
+  Charge(outcome.result ? outcome.result->stats.bytes : sketch_->bytes());
+  const Fill fill = sketch_->fill();
+  Lock lock = LockActivity();
+  activity_->growth.Update(fill, bytes_);
+  activity_->last_applied = change.position.value_or(activity_->last_applied);
+  activity_->held = sketch_->held();
+  activity_->busy = false;
+  std::list<Job> waiting = std::exchange(activity_->waiting_while_busy, {});
   lock.unlock();
 
-  const uint64_t bytes =
-      outcome.result ? outcome.result->stats.bytes : sketch_->bytes();
-  memory_.Set(bytes + kSketchOverheadBytes);
-  growth_.Update(sketch_->fill(), bytes);
-  if (spec().window) {
-    const SliceRange held =
-        sketch_->held().value_or(SliceRange{INT64_MAX, INT64_MAX});
-    oldest_slice_ = held.first;
-    newest_slice_ = held.last;
-  }
-  if (busy_) {
-    std::unique_lock turn(turn_mutex_);
-    busy_ = false;
-    std::list<Job> waiting = std::exchange(waiting_while_busy_, {});
-    turn.unlock();
-    for (Job& job : waiting) job();
-  }
+  for (Job& job : waiting) job();
   change.done(outcome);
 }
 

@@ -2,8 +2,14 @@
 #define SKETCHD_SERVER_STORE_OBJECT_H_
 
 #include <atomic>
+#include <boost/flyweight/flyweight.hpp>
+#include <boost/flyweight/hashed_factory.hpp>
+#include <boost/flyweight/refcounted.hpp>
+#include <boost/flyweight/simple_locking.hpp>
+#include <boost/flyweight/static_holder.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <functional>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,17 +18,27 @@
 #include "core/sketch/any_sketch.h"
 #include "server/storage/log.h"
 #include "server/store/command.h"
+#include "server/store/gate.h"
 #include "server/store/growth_reserve.h"
 #include "server/store/worker_pool.h"
 
 namespace sketchd {
+
+// What all objects use.
+struct Resources {
+  MemoryBudget& budget;
+  WorkerPool& workers;
+};
 
 // One sketch in the server, shared between threads.
 //
 // Readers run in parallel. Changes and saves take turns in the order that they
 // were asked for; one that finds the object taken queues up and leaves its
 // thread free, so slow work on one object never holds up another.
-class Object : public std::enable_shared_from_this<Object> {
+//
+// There may be millions, so one at rest is small: its queues exist only while
+// something is under way.
+class Object : public boost::intrusive_ref_counter<Object> {
  public:
   // Keeps changes out while it lives. To hold several, take them in order of
   // the objects' addresses.
@@ -33,15 +49,17 @@ class Object : public std::enable_shared_from_this<Object> {
 
    private:
     friend class Object;
-    View(std::shared_mutex& mutex, const std::optional<AnySketch>& sketch)
-        : lock_(mutex), sketch_(&*sketch) {}
+    View(Gate& gate, const std::optional<AnySketch>& sketch)
+        : lock_(gate), sketch_(&*sketch) {}
 
-    std::shared_lock<std::shared_mutex> lock_;
+    std::shared_lock<Gate> lock_;
     const AnySketch* sketch_;
   };
 
   struct Change {
-    Position position = 0;
+    // None if it only reports on the sketch, which then need not be saved
+    // again.
+    std::optional<Position> position;
     // Whether it takes so little time that the caller's thread may do it.
     bool quick = false;
     // An object's first change gets no sketch, and must put one there.
@@ -51,35 +69,42 @@ class Object : public std::enable_shared_from_this<Object> {
     bool on_copy = false;
   };
 
-  // Readers wait until the first change has been made.
-  Object(const SketchSpec& spec, MemoryBudget& budget, WorkerPool& workers);
+  // Gets the sketch, and the position of its last change.
+  using Use = std::function<void(const AnySketch&, Position)>;
 
-  const SketchSpec& spec() const { return growth_.spec(); }
+  // Everything else waits until its first change has been made.
+  Object(const SketchSpec& spec, const Resources& resources);
+  // One that was saved at `position`.
+  Object(AnySketch sketch, Position position, const Resources& resources);
+  ~Object();
 
-  View Read() const;
+  const SketchSpec& spec() const { return spec_; }
+  // As of the last change. It never waits.
+  uint64_t bytes() const { return bytes_; }
+
+  View Read() const { return {gate_, sketch_}; }
   // Whether a slow change is under way, which Read would wait for.
-  bool busy() const { return busy_; }
+  bool busy() const;
   // Calls `job`, which must not block, once that change is done.
   void WhenNotBusy(Job job);
 
   void Apply(Change change);
-
   // Waits for earlier changes, then holds later ones back while `use` runs.
-  // Readers carry on. `use` gets the position of the last change.
-  void WhileUnchanged(
-      const std::function<void(const AnySketch&, Position)>& use);
+  // Readers carry on.
+  void WhileUnchanged(const Use& use);
+  // For a slow `use`: the same, but on a copy, which holds nothing back, if the
+  // sketch is at most `most_bytes` and the budget has ample room.
+  void UseOrCopy(uint64_t most_bytes, const Use& use);
 
-  // The position of the last change passed to Apply. For the log's thread.
+  // The position of the last change passed to Apply.
   Position last_accepted() const { return last_accepted_; }
 
-  GrowthReserve& growth() { return growth_; }
+  // Shared by the writes that are on their way to it.
+  std::shared_ptr<GrowthReserve> growth();
+  uint64_t growth_bytes() const;
 
-  // For a window: whether it holds a slice that has left it, and whether an add
-  // at this time goes to its newest. As of its last change.
-  bool NeedsSlide(Instant now) const;
-  bool IsInNewestSlice(Instant time) const {
-    return spec().window->SliceOf(time) == newest_slice_;
-  }
+  // The slices that a window held after its last change.
+  std::optional<SliceRange> held() const;
 
   Expiry expiry() const { return {expires_at_, idle_ttl_}; }
   // For the directory, which keeps objects in order of expiry.
@@ -88,42 +113,43 @@ class Object : public std::enable_shared_from_this<Object> {
     expires_at_ = expiry.at;
   }
   // Whether a query at `now` puts the expiry off, and so must tell the log.
-  // True for one of the queries that come together.
+  // True for one query at a time, which calls EndUse once the log has answered.
   bool ClaimUse(Instant now);
+  void EndUse();
 
  private:
-  // Takes the turn and returns true, or queues the job made by `make_job`.
-  bool TakeTurnOrQueue(const std::function<Job()>& make_job);
+  struct Activity;
+  struct SpecHash {
+    size_t operator()(const SketchSpec& spec) const;
+  };
+  using Lock = std::unique_lock<std::mutex>;
+
+  // Guards `activity_`. It is shared with other objects, so hold it briefly.
+  Lock LockActivity() const;
+  Activity& Wake(const Lock& lock);
+  void RestIfIdle(const Lock& lock);
+
   void EndTurn();
   void RunQueue();
-
   void MakeSlowly(Change& change);
-  void Make(Change& change, std::unique_lock<std::shared_mutex> lock);
+  // With the gate shut, which it opens.
+  void Make(Change& change);
+  void Charge(uint64_t bytes);
 
-  GrowthReserve growth_;
-  WorkerPool& workers_;
-  Position last_accepted_ = 0;
-  std::atomic<SliceNumber> oldest_slice_ = INT64_MAX;
-  std::atomic<SliceNumber> newest_slice_ = INT64_MAX;
+  mutable Gate gate_;
+  std::optional<AnySketch> sketch_;
+  const boost::flyweight<SketchSpec,
+                         boost::flyweights::hashed_factory<SpecHash>>
+      spec_;
+  const Resources& resources_;
+  std::unique_ptr<Activity> activity_;
+  std::atomic<Position> last_accepted_ = 0;
+  std::atomic<uint64_t> bytes_ = 0;
   std::atomic<Instant> expires_at_ = Instant::max();
   std::atomic<Duration> idle_ttl_;
-  std::atomic<Instant> use_claimed_at_;
-
-  // Shut while a change waits, or a stream of readers would starve it.
-  std::atomic<bool> readers_shut_out_ = true;
-  mutable std::shared_mutex sketch_mutex_;
-  std::optional<AnySketch> sketch_;
-  Position last_applied_ = 0;
-  Reservation memory_;
-
-  std::mutex turn_mutex_;
-  std::list<Job> queue_;  // A list allocates nothing while it is empty.
-  bool turn_taken_ = false;
-  std::atomic<bool> busy_ = true;
-  std::list<Job> waiting_while_busy_;
 };
 
-using ObjectPtr = std::shared_ptr<Object>;
+using ObjectPtr = boost::intrusive_ptr<Object>;
 
 }  // namespace sketchd
 

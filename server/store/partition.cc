@@ -6,7 +6,7 @@
 #include <deque>
 #include <utility>
 
-#include "server/store/snapshot.h"
+#include "server/store/replay_check.h"
 
 namespace sketchd {
 
@@ -15,10 +15,10 @@ Partition::Partition(std::unique_ptr<Log> log,
                      MemoryBudget& budget, Clock clock)
     : clock_(std::move(clock)),
       log_(std::move(log)),
-      commands_(*log_),
+      commands_(*log_, std::bind_front(&Partition::Refuse, this)),
       snapshots_(std::move(snapshots)),
       workers_(std::make_unique<WorkerPool>()),
-      state_{budget, *workers_} {}
+      state_{{budget, *workers_}} {}
 
 // The threads stop before the state that they use goes away.
 Partition::~Partition() {
@@ -36,28 +36,18 @@ absl::StatusOr<std::unique_ptr<Partition>> Partition::Open(
 }
 
 absl::Status Partition::Recover() {
-  SnapshotHeader header;
-  SKETCHD_RETURN_IF_ERROR(snapshots_->Load(
-      [&](Reader& reader) { header = ReadSnapshot(reader, state_); }));
-  snapshot_position_ = header.position;
-  Position newest_saved = header.position;
-  for (const auto& [name, object] : state_.directory.All()) {
-    newest_saved = std::max(newest_saved, object->last_accepted());
-  }
-
-  applied_ = header.replay_from - 1;
+  SKETCHD_ASSIGN_OR_RETURN(const Snapshots::Mark mark, snapshots_.Load(state_));
+  snapshot_position_ = mark.position;
+  applied_ = mark.replay_from - 1;
   SKETCHD_RETURN_IF_ERROR(
-      log_->Follow(header.replay_from,
+      log_->Follow(mark.replay_from,
                    {.on_record = std::bind_front(&Partition::OnRecord, this),
+                    .on_refusal = std::bind_front(&Partition::OnRefusal, this),
                     .on_failure = [this](const absl::Status& cause) {
                       spdlog::critical("refusing writes: {}", MessageOf(cause));
                       commands_.Fail(cause);
                     }}));
-  // New writes would reuse those positions, and be skipped as already applied.
-  if (applied_ < newest_saved) {
-    return DataLoss("the log ends at record {}, but the snapshot has seen {}",
-                    applied_.load(), newest_saved);
-  }
+  SKETCHD_RETURN_IF_ERROR(snapshots_.FinishRecovery(applied_));
 
   const std::lock_guard lock(apply_mutex_);
   commands_.DropUnfinished();
@@ -88,9 +78,33 @@ ObjectPtr Partition::Find(std::string_view name) const {
   return object->expiry().at > Now() ? object : nullptr;
 }
 
+std::vector<NamedObject> Partition::Largest(
+    size_t limit, const std::function<bool(std::string_view)>& filter) const {
+  const Instant now = Now();
+  // By falling size, and then by name.
+  std::map<std::pair<uint64_t, std::string>, ObjectPtr> largest;
+  state_.directory.ForEach(
+      [&](const std::string& name, const ObjectPtr& object) {
+        const uint64_t rank = ~object->bytes();
+        if (largest.size() == limit &&
+            std::tie(rank, name) >= std::tie(largest.rbegin()->first.first,
+                                             largest.rbegin()->first.second))
+          return;
+        if (object->expiry().at <= now || !filter(name)) return;
+        largest.emplace(std::pair(rank, name), object);
+        if (largest.size() > limit) largest.erase(std::prev(largest.end()));
+      });
+  std::vector<NamedObject> listed;
+  listed.reserve(largest.size());
+  for (const auto& [key, object] : largest)
+    listed.push_back({key.second, object});
+  return listed;
+}
+
 void Partition::NoteUse(const NamedObject& sketch) {
   if (!sketch.object->expiry().never() && sketch.object->ClaimUse(Now())) {
-    Submit(std::nullopt, sketch.name, action::Use(), [](const Outcome&) {});
+    Submit(std::nullopt, sketch.name, action::Use(),
+           [object = sketch.object](const Outcome&) { object->EndUse(); });
   }
 }
 
@@ -110,12 +124,17 @@ void Partition::Sweep() {
     if (!start("", action::Sweep())->Wait().status.ok()) return;
   }
 
-  if (!state_.directory.has_windows()) return;
   constexpr size_t kSlidesInFlight = 256;
   std::deque<std::shared_ptr<Reply>> slides;
-  for (NamedObject& window : state_.directory.All(
-           [&](const Object& object) { return object.NeedsSlide(now); })) {
-    slides.push_back(start(std::move(window.name), action::Slide()));
+  std::vector<std::string> due;
+  state_.directory.ForEachWindow(
+      [&](const std::string& name, const ObjectPtr& object) {
+        const std::optional<SliceRange> held = object->held();
+        if (held && held->first < object->spec().window->LiveAt(now).first)
+          due.push_back(name);
+      });
+  for (std::string& name : due) {
+    slides.push_back(start(std::move(name), action::Slide()));
     if (slides.size() < kSlidesInFlight) continue;
     slides.front()->Wait();
     slides.pop_front();
@@ -128,40 +147,63 @@ absl::Status Partition::OnRecord(Position position, std::string_view record) {
   SKETCHD_ASSIGN_OR_RETURN(auto delivery, commands_.Receive(position, record));
   applied_ = position;
   log_bytes_ += record.size();
-  if (delivery && position > snapshot_position_) {
-    Apply(state_, position, *std::move(delivery));
-  }
+  if (!delivery || position <= snapshot_position_) return absl::OkStatus();
+  if (state_.recovering)
+    SKETCHD_RETURN_IF_ERROR(CheckReplayed(state_, delivery->command));
+  Apply(state_, position, *std::move(delivery));
   return absl::OkStatus();
+}
+
+void Partition::OnRefusal(std::string_view record, const absl::Status& cause) {
+  if (commands_.failure().ok())
+    spdlog::error("refusing writes for now: {}", MessageOf(cause));
+  const std::lock_guard lock(apply_mutex_);
+  commands_.Refused(record, cause);
+}
+
+// A retry of a write that was applied must not hear that it was not.
+void Partition::Refuse(const std::optional<RequestId>& request,
+                       absl::Status refusal, OnOutcome done) {
+  state_.resources.workers.Post([this, request, refusal = std::move(refusal),
+                                 done = std::move(done)]() mutable {
+    std::unique_lock lock(apply_mutex_);
+    const std::shared_ptr<Reply> reply =
+        request ? state_.requests.Find(*request) : nullptr;
+    lock.unlock();
+    reply ? reply->WhenSet(std::move(done)) : done({refusal});
+  });
 }
 
 absl::Status Partition::Snapshot() {
   const std::lock_guard one_at_a_time(snapshot_mutex_);
-  std::unique_lock lock(apply_mutex_);
-  if (applied_ == snapshot_position_) return absl::OkStatus();
-  const SnapshotHeader header{
-      applied_, commands_.oldest_unfinished().value_or(applied_ + 1),
-      state_.now, state_.stamp};
-  SnapshotStart start(header, state_);
-  const uint64_t log_bytes = log_bytes_;
-  lock.unlock();
-
-  SKETCHD_RETURN_IF_ERROR(
-      snapshots_->Save(header.position, [&](Writer& writer) {
-        WriteSnapshot(std::move(start), state_, apply_mutex_, writer);
-      }));
-  snapshot_position_ = header.position;
-  log_bytes_ -= log_bytes;
-  return log_->Trim(header.replay_from);
+  const absl::Status status = SaveAndTrim();
+  const std::lock_guard lock(failure_mutex_);
+  return snapshot_failure_ = status;
 }
 
-// Tied to the size of the sketches, so that snapshots never write more than the
-// log does.
-bool Partition::LogIsLong() const {
-  return log_bytes_ > std::max(uint64_t{1} << 30, state_.budget.used());
+absl::Status Partition::SaveAndTrim() {
+  std::unique_lock lock(apply_mutex_);
+  if (applied_ == snapshot_position_) return absl::OkStatus();
+  const Snapshots::Mark mark{
+      applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
+  const uint64_t log_bytes = log_bytes_;
+  SKETCHD_RETURN_IF_ERROR(snapshots_.Save(mark, state_, std::move(lock)));
+  snapshot_position_ = mark.position;
+  log_bytes_ -= log_bytes;
+  absl::Status status = snapshots_.RemoveOld();
+  status.Update(log_->Trim(mark.replay_from));
+  return status;
+}
+
+Roster Partition::TakeRoster() {
+  std::unique_lock lock(apply_mutex_);
+  return Roster::Of(state_, lock);
 }
 
 Partition::Progress Partition::progress() const {
-  return {applied_, snapshot_position_, log_bytes_, commands_.failure()};
+  const std::lock_guard lock(failure_mutex_);
+  return {applied_, snapshot_position_, log_bytes_, commands_.failure(),
+          snapshot_failure_};
 }
 
 }  // namespace sketchd

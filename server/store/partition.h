@@ -10,8 +10,7 @@
 #include <string>
 
 #include "server/storage/log.h"
-#include "server/storage/snapshot_store.h"
-#include "server/store/apply.h"
+#include "server/store/snapshot.h"
 
 namespace sketchd {
 
@@ -23,8 +22,9 @@ class Partition {
   struct Progress {
     Position applied = 0;
     Position snapshot = 0;
-    uint64_t log_bytes = 0;  // What a restart would replay.
-    absl::Status log_failure;
+    uint64_t log_bytes = 0;         // What a restart would replay.
+    absl::Status log_failure;       // Why writes are refused.
+    absl::Status snapshot_failure;  // Of the last try.
   };
 
   // Loads the snapshot and replays the log.
@@ -55,6 +55,9 @@ class Partition {
                                 size_t limit) const {
     return state_.directory.List(prefix, after, limit, Now());
   }
+  // The `limit` largest of those whose names pass `filter`, largest first.
+  std::vector<NamedObject> Largest(
+      size_t limit, const std::function<bool(std::string_view)>& filter) const;
   // With those that have expired since the last sweep.
   size_t size() const { return state_.directory.size(); }
 
@@ -65,12 +68,11 @@ class Partition {
   // windows, and waits until it has.
   void Sweep();
 
-  // Saves everything while calls go on, then trims the log. Does nothing if
-  // nothing has changed.
+  // Saves what has changed while calls go on, then trims the log.
   absl::Status Snapshot();
 
-  // Whether replay would now take much longer than loading a snapshot.
-  bool LogIsLong() const;
+  // For a backup.
+  Roster TakeRoster();
 
   Progress progress() const;
 
@@ -80,6 +82,10 @@ class Partition {
 
   absl::Status Recover();
   absl::Status OnRecord(Position position, std::string_view record);
+  void OnRefusal(std::string_view record, const absl::Status& cause);
+  void Refuse(const std::optional<RequestId>& request, absl::Status refusal,
+              OnOutcome done);
+  absl::Status SaveAndTrim();
 
   const Clock clock_;
   mutable std::atomic<Instant> latest_time_;
@@ -87,8 +93,10 @@ class Partition {
   CommandLog commands_;
 
   std::mutex snapshot_mutex_;
-  const std::unique_ptr<SnapshotStore> snapshots_;
+  Snapshots snapshots_;
   std::atomic<Position> snapshot_position_ = 0;
+  mutable std::mutex failure_mutex_;
+  absl::Status snapshot_failure_;
 
   std::unique_ptr<WorkerPool> workers_;
   std::mutex apply_mutex_;

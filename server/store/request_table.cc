@@ -83,6 +83,15 @@ absl::StatusOr<RequestTable::Admission> RequestTable::Admit(
   return Admission{false, std::move(reply)};
 }
 
+std::shared_ptr<Reply> RequestTable::Find(const RequestId& id) const {
+  const auto client = clients_.find(id.client);
+  if (client == clients_.end()) return nullptr;
+  const auto write = client->second.writes.find(id.sequence);
+  return write == client->second.writes.end()
+             ? nullptr
+             : entries_.at(write->second).reply;
+}
+
 RequestTable::Client& RequestTable::See(const std::string& name,
                                         Position position) {
   Client& client = clients_[name];
@@ -154,16 +163,29 @@ void RequestTable::Save(Writer& writer) const {
   }
 }
 
-void RequestTable::Load(Reader& reader) {
+void RequestTable::Load(Reader& reader, Position newest) {
+  constexpr std::string_view kImpossible = "the request ids are impossible";
   reader.ForEach([&] {
     const auto name = reader.Get<std::string>();
-    reader.Get(See(name, reader.Get<Position>()).forgotten);
+    const auto last_seen = reader.Get<Position>();
+    if (reader.Expect(last_seen > 0 && last_seen <= newest &&
+                          !clients_by_last_seen_.contains(last_seen),
+                      kImpossible)) {
+      reader.Get(See(name, last_seen).forgotten);
+    }
   });
   reader.ForEach([&] {
     const auto position = reader.Get<Position>();
     Entry entry{reader.Get<Write>(), std::make_shared<Reply>()};
     entry.reply->Set(reader.Get<Outcome>());
-    Remember(position, std::move(entry));
+    const Write& write = entry.write;
+    if (reader.Expect(position <= newest && !entries_.contains(position) &&
+                          clients_.contains(write.client) &&
+                          !Find({write.client, write.sequence}) &&
+                          IsPossible(write.time),
+                      kImpossible)) {
+      Remember(position, std::move(entry));
+    }
   });
 }
 

@@ -51,13 +51,16 @@ class RequestTable {
   absl::StatusOr<Admission> Admit(Position position, const Command& command,
                                   size_t command_bytes);
 
+  // Null unless the write is remembered.
+  std::shared_ptr<Reply> Find(const RequestId& id) const;
+
   // The replies, so far as they are set, to the writes after `position`.
   std::vector<std::pair<Position, std::shared_ptr<Reply>>> RepliesAfter(
       Position position) const;
 
   // Waits for every reply. Copies share their replies, so save a copy.
   void Save(Writer& writer) const;
-  void Load(Reader& reader);
+  void Load(Reader& reader, Position newest);
 
  private:
   struct Write {

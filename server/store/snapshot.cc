@@ -1,84 +1,111 @@
 #include "server/store/snapshot.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace sketchd {
 namespace {
 
-void Restore(State& state, const std::string& name, const Expiry& expiry,
-             Position position, AnySketch saved) {
-  auto object =
-      std::make_shared<Object>(saved.spec(), state.budget, state.workers);
-  object->Apply({position, true,
-                 [saved = std::move(saved)](auto& sketch) mutable {
-                   sketch = std::move(saved);
-                   return Outcome();
-                 },
-                 [](const Outcome&) {}});
-  object->set_expiry(expiry);
-  state.directory.Put(name, std::move(object));
+void WriteRoster(const Roster& roster, Writer& writer) {
+  writer.Put(roster.now);
+  writer.Put(roster.stamp);
+  writer.Put(uint64_t{roster.entries.size()});
+  for (const Roster::Entry& entry : roster.entries) {
+    writer.Put(entry.name);
+    writer.Put(entry.expiry);
+    writer.Put(entry.position);
+  }
+}
+
+Roster ReadRoster(Reader& reader) {
+  Roster roster{reader.Get<Instant>(), reader.Get<uint64_t>()};
+  reader.Expect(IsPossible(roster.now), "the time is impossible");
+  Position last = 0;
+  reader.ForEach([&] {
+    roster.entries.push_back({reader.Get<std::string>(), reader.Get<Expiry>(),
+                              reader.Get<Position>()});
+    const Roster::Entry& entry = roster.entries.back();
+    reader.Expect(std::exchange(last, entry.position) < entry.position &&
+                      entry.expiry.is_possible(),
+                  "a sketch's entry is impossible");
+  });
+  return roster;
 }
 
 }  // namespace
 
-SnapshotStart::SnapshotStart(const SnapshotHeader& header, const State& state)
-    : header(header), requests(state.requests) {
-  for (NamedObject& named : state.directory.All()) {
-    const Expiry expiry = named.object->expiry();
-    objects.push_back({std::move(named), expiry});
+absl::StatusOr<Snapshots::Mark> Snapshots::Load(State& state) {
+  Mark mark;
+  std::vector<PartNumber> numbers;
+  Roster roster;
+  SKETCHD_RETURN_IF_ERROR(store_->LoadRoot([&](Reader& reader) {
+    reader.Get(mark);
+    reader.Expect(mark.replay_from - 1 <= mark.position,
+                  "the positions are impossible");
+    reader.Get(numbers);
+    roster = ReadRoster(reader);
+    state.requests.Load(reader, mark.position);
+    reader.ForEach([&] {
+      const auto position = reader.Get<Position>();
+      reader.Get(state.saved_outcomes[position]);
+    });
+  }));
+  SKETCHD_ASSIGN_OR_RETURN(
+      parts_,
+      SnapshotParts::Load(numbers, roster.entries, *store_, state.resources));
+
+  state.now = roster.now;
+  state.stamp = roster.stamp;
+  newest_loaded_ = mark.position;
+  for (const auto& [name, expiry, position, object] : roster.entries) {
+    object->set_expiry(expiry);
+    state.directory.Put(name, object);
+    newest_loaded_ = std::max(newest_loaded_, position);
   }
+  return mark;
 }
 
-void WriteSnapshot(SnapshotStart start, const State& state,
-                   std::mutex& apply_mutex, Writer& writer) {
-  writer.Put(start.header);
-
-  // Sorted so that equal states give equal bytes.
-  std::ranges::sort(start.objects, {}, [](const auto& entry) -> const auto& {
-    return entry.named.name;
-  });
-  writer.Put(uint64_t{start.objects.size()});
-  for (auto& [named, expiry] : start.objects) {
-    writer.Put(named.name);
-    writer.Put(expiry);
-    std::exchange(named.object, nullptr)
-        ->WhileUnchanged([&](const AnySketch& sketch, Position position) {
-          writer.Put(position);
-          sketch.Save(writer);
-        });
+absl::Status Snapshots::FinishRecovery(Position last) {
+  // New writes would reuse those positions, and be skipped as already applied.
+  if (last < newest_loaded_) {
+    return DataLoss("the log ends at record {}, but the snapshot has seen {}",
+                    last, newest_loaded_);
   }
-  start.requests.Save(writer);
+  SKETCHD_ASSIGN_OR_RETURN(const auto present, store_->ListParts());
+  if (last == 0 && !present.empty())
+    return DataLoss(
+        "there are saved sketches, but their snapshot and log are missing");
+  return RemoveOld();
+}
+
+absl::Status Snapshots::Save(const Mark& mark, State& state,
+                             std::unique_lock<std::mutex> apply_lock) {
+  const RequestTable requests = state.requests;
+  Roster roster = Roster::Of(state, apply_lock);
+
+  SKETCHD_ASSIGN_OR_RETURN(
+      SnapshotParts parts,
+      parts_.Save(roster.entries, *store_, state.resources.budget));
+  std::ranges::sort(roster.entries, {}, &Roster::Entry::position);
 
   // Replay cannot work out the reply to a command that it skips. A reply that
   // the table has dropped by now is not needed: replay will drop it too.
-  std::unique_lock lock(apply_mutex);
-  const auto replies = state.requests.RepliesAfter(start.header.position);
-  lock.unlock();
-  writer.Put(uint64_t{replies.size()});
-  for (const auto& [position, reply] : replies) {
-    writer.Put(position);
-    writer.Put(reply->Wait());
-  }
-}
+  apply_lock.lock();
+  const auto replies = state.requests.RepliesAfter(mark.position);
+  apply_lock.unlock();
 
-SnapshotHeader ReadSnapshot(Reader& reader, State& state) {
-  const auto header = reader.Get<SnapshotHeader>();
-  state.now = header.now;
-  state.stamp = header.stamp;
-  reader.ForEach([&] {
-    const auto name = reader.Get<std::string>();
-    const auto expiry = reader.Get<Expiry>();
-    const auto position = reader.Get<Position>();
-    absl::StatusOr<AnySketch> sketch = AnySketch::Load(reader);
-    if (sketch.ok()) Restore(state, name, expiry, position, *std::move(sketch));
-  });
-  state.requests.Load(reader);
-  reader.ForEach([&] {
-    const auto position = reader.Get<Position>();
-    reader.Get(state.saved_outcomes[position]);
-  });
-  return header;
+  SKETCHD_RETURN_IF_ERROR(store_->Commit(mark.position, [&](Writer& writer) {
+    writer.Put(mark);
+    writer.Put(parts.numbers());
+    WriteRoster(roster, writer);
+    requests.Save(writer);
+    writer.Put(uint64_t{replies.size()});
+    for (const auto& [position, reply] : replies) {
+      writer.Put(position);
+      writer.Put(reply->Wait());
+    }
+  }));
+  parts_ = std::move(parts);
+  return absl::OkStatus();
 }
 
 }  // namespace sketchd

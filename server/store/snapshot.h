@@ -7,41 +7,45 @@
 #ifndef SKETCHD_SERVER_STORE_SNAPSHOT_H_
 #define SKETCHD_SERVER_STORE_SNAPSHOT_H_
 
+#include <memory>
 #include <mutex>
-#include <vector>
+#include <utility>
 
-#include "server/store/apply.h"
+#include "server/store/snapshot_parts.h"
 
 namespace sketchd {
 
-struct SnapshotHeader {
-  Position position = 0;
-  // Earlier than the next position if a large command was under way.
-  Position replay_from = 1;
-  Instant now;
-  uint64_t stamp = 0;
-};
-
-// The part that is copied while apply is held off.
-struct SnapshotStart {
-  struct Entry {
-    NamedObject named;
-    Expiry expiry;
+// One call at a time.
+class Snapshots {
+ public:
+  // Where a snapshot stands in the log.
+  struct Mark {
+    Position position = 0;
+    // Earlier than the next position if a large command was under way.
+    Position replay_from = 1;
   };
 
-  SnapshotStart(const SnapshotHeader& header, const State& state);
+  explicit Snapshots(std::unique_ptr<SnapshotStore> store)
+      : store_(std::move(store)) {}
 
-  SnapshotHeader header;
-  std::vector<Entry> objects;
-  RequestTable requests;
+  // Fills an empty state. Call it first.
+  absl::StatusOr<Mark> Load(State& state);
+  // Once the log has been replayed up to `last`: checks that it belongs with
+  // the snapshot, and removes what a crash left of another.
+  absl::Status FinishRecovery(Position last);
+
+  // `apply_lock` guards `state`, which must be at `mark`. It is let go at once,
+  // and taken again only briefly.
+  absl::Status Save(const Mark& mark, State& state,
+                    std::unique_lock<std::mutex> apply_lock);
+  // After Save: frees what only earlier snapshots needed.
+  absl::Status RemoveOld() { return store_->KeepOnly(parts_.numbers()); }
+
+ private:
+  const std::unique_ptr<SnapshotStore> store_;
+  SnapshotParts parts_;
+  Position newest_loaded_ = 0;
 };
-
-// `apply_mutex` guards `state`, and is taken only briefly.
-void WriteSnapshot(SnapshotStart start, const State& state,
-                   std::mutex& apply_mutex, Writer& writer);
-
-// Fills an empty state. Reports failure through the reader.
-SnapshotHeader ReadSnapshot(Reader& reader, State& state);
 
 }  // namespace sketchd
 

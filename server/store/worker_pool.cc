@@ -1,20 +1,43 @@
 #include "server/store/worker_pool.h"
 
-#include <algorithm>
-#include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
-#include <thread>
 #include <utility>
 
 namespace sketchd {
 
-// More threads than a small machine has cores, since jobs also wait.
-WorkerPool::WorkerPool()
-    : threads_(std::make_unique<boost::asio::thread_pool>(
-          std::max(8U, std::thread::hardware_concurrency()))) {}
+WorkerPool::~WorkerPool() {
+  std::unique_lock lock(mutex_);
+  finished_.wait(lock, [&] { return jobs_.empty() && running_ == 0; });
+  closing_ = true;
+  posted_.notify_all();
+}
 
-WorkerPool::~WorkerPool() { threads_->join(); }
+void WorkerPool::Post(Job job) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back(std::move(job));
+  GrowIfAllAreTaken();
+  posted_.notify_one();
+}
 
-void WorkerPool::Post(Job job) { boost::asio::post(*threads_, std::move(job)); }
+// One thread at a time, so that a burst of short jobs starts few.
+void WorkerPool::GrowIfAllAreTaken() {
+  if (running_ == threads_.size() && running_ < kMaxThreads)
+    threads_.emplace_back([this] { Work(); });
+}
+
+void WorkerPool::Work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    posted_.wait(lock, [&] { return !jobs_.empty() || closing_; });
+    if (closing_) return;
+    Job job = std::move(jobs_.front());
+    jobs_.pop_front();
+    ++running_;
+    if (!jobs_.empty()) GrowIfAllAreTaken();
+    lock.unlock();
+    std::exchange(job, nullptr)();
+    lock.lock();
+    if (--running_ == 0) finished_.notify_one();
+  }
+}
 
 }  // namespace sketchd

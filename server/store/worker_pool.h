@@ -1,29 +1,41 @@
 #ifndef SKETCHD_SERVER_STORE_WORKER_POOL_H_
 #define SKETCHD_SERVER_STORE_WORKER_POOL_H_
 
-#include <memory>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
 
 #include "absl/functional/any_invocable.h"
-
-namespace boost::asio {
-class thread_pool;  // NOLINT(readability-identifier-naming)
-}  // namespace boost::asio
 
 namespace sketchd {
 
 using Job = absl::AnyInvocable<void()>;
 
 // Threads for work that is too slow for the log's thread or a network thread.
+// It grows while all are taken, so jobs that wait, or take long, hold up no
+// others. Thread-safe.
 class WorkerPool {
  public:
-  WorkerPool();
   // Finishes every job first.
   ~WorkerPool();
 
   void Post(Job job);
 
  private:
-  std::unique_ptr<boost::asio::thread_pool> threads_;
+  static constexpr size_t kMaxThreads = 512;
+
+  void GrowIfAllAreTaken();
+  void Work();
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable finished_;
+  std::deque<Job> jobs_;
+  size_t running_ = 0;
+  bool closing_ = false;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace sketchd

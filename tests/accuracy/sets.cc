@@ -12,11 +12,11 @@
 namespace sketchd::accuracy {
 namespace {
 
-constexpr uint64_t kRuns = 1'000;
+constexpr uint64_t kSetRuns = 1'000;
 
 // The answers at one point of a plot, summed over the runs.
 struct Point {
-  double rms() const { return std::sqrt(squared_errors / kRuns); }
+  double rms() const { return std::sqrt(squared_errors / kSetRuns); }
 
   double squared_errors = 0;
   uint64_t within_bounds = 0;
@@ -27,16 +27,16 @@ Table Report(std::string_view name, const std::map<double, Point>& points,
              double promise) {
   Table table{"truth", "measured", "runs", "theory", "promise"};
   double highest = 0;
-  uint64_t fewest_within = kRuns;
+  uint64_t fewest_within = kSetRuns;
   for (const auto& [truth, point] : points) {
-    table.AddRow(truth, point.rms(), kRuns, point.theory, promise);
+    table.AddRow(truth, point.rms(), kSetRuns, point.theory, promise);
     highest = std::max(highest, point.rms());
     fewest_within = std::min(fewest_within, point.within_bounds);
   }
   fmt::print(
       "{}: highest RMS error {:.4f}; at the worst point, the bounds held in "
       "{:.1f}% of runs\n",
-      name, highest, 100 * Share(fewest_within, kRuns));
+      name, highest, 100 * Share(fewest_within, kSetRuns));
   return table;
 }
 
@@ -46,7 +46,7 @@ Table MeasureHyperLogLog() {
   const HllSpec spec;
   std::map<double, Point> points;
   uint64_t seed = 0;
-  for (uint64_t run = 0; run < kRuns; ++run) {
+  for (uint64_t run = 0; run < kSetRuns; ++run) {
     HyperLogLog sketch = HyperLogLog::Create(spec).value();
     for (int step = 4; step <= 24; ++step) {
       const uint64_t count = std::llround(std::pow(10, step / 4.0));
@@ -71,7 +71,7 @@ Table MeasureMinHash() {
   const double sample = 0.25 / spec.error / spec.error;
   const double unsampled = 1 - Share(sample, kParts * kPartItems);
   std::map<double, Point> points;
-  for (uint64_t run = 0; run < kRuns; ++run) {
+  for (uint64_t run = 0; run < kSetRuns; ++run) {
     const auto add_part = [&](MinHash& sketch, uint64_t part) {
       Check(
           sketch.Apply(RandomHashes(run * kParts + part, kPartItems)).status());

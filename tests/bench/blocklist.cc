@@ -7,6 +7,7 @@
 
 #include "client/client.h"
 #include "tests/bench/drive.h"
+#include "tests/bench/measure.h"
 #include "tests/bench/redis.h"
 #include "tests/support/process.h"
 
@@ -55,19 +56,6 @@ void AppendCombinations(std::string_view raw, Texts& out) {
     out.emplace_back(host);
 }
 
-double Seconds(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-      .count();
-}
-
-double ResidentMegabytes(pid_t pid) {
-  uint64_t pages = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> pages >> pages;
-  return static_cast<double>(pages * sysconf(_SC_PAGE_SIZE)) / 1e6;
-}
-
 client::Feed FeedOf(uint64_t first, size_t count) {
   client::Feed feed;
   for (size_t i = 0; i < count; ++i) feed.Add(RuleText(first + i), i + 1);
@@ -100,7 +88,7 @@ void TimeLoads(ServerProcess& server, const client::Blocklist& list,
   const uint64_t delta = list.Pull(filter).value();
   std::this_thread::sleep_for(
       std::chrono::seconds(2));  // For its housekeeping.
-  const double resident = ResidentMegabytes(server.pid());
+  const double resident = static_cast<double>(server.ResidentBytes()) / 1e6;
   fmt::print(
       "{} rules: load {:.2f} s, reload {:.2f} s (slowest check meanwhile "
       "{:.0f} ms), restart from the log {:.2f} s and from a snapshot {:.2f} s\n"

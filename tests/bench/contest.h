@@ -91,8 +91,10 @@ struct BlocklistRun {
   size_t in_flight = 0;
   int rounds = 0;
 };
-// Prints its own figures.
+// These print their own figures.
 void RunBlocklist(const BlocklistRun& run);
+void RunSnapshots(const std::string& redis);
+void RunManySketches();
 
 }  // namespace sketchd::bench
 

@@ -18,12 +18,18 @@ ABSL_FLAG(bool, blocklist, false,
           "Time a blocklist of --keys rules, not the sketches");
 ABSL_FLAG(std::string, real_urls, "",
           "For --blocklist: a file of innocent URLs");
+ABSL_FLAG(bool, snapshots, false,
+          "Time calls during a snapshot, not the sketches");
+ABSL_FLAG(bool, many, false, "Time a million small sketches, not large ones");
 ABSL_FLAG(int, rounds, 5, "Runs of each job; the median is shown");
 
 namespace sketchd::bench {
 namespace {
 
 void Run() {
+  if (absl::GetFlag(FLAGS_snapshots))
+    return RunSnapshots(absl::GetFlag(FLAGS_redis));
+  if (absl::GetFlag(FLAGS_many)) return RunManySketches();
   const uint64_t count = absl::GetFlag(FLAGS_keys);
   if (absl::GetFlag(FLAGS_blocklist)) {
     return RunBlocklist(

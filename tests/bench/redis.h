@@ -3,9 +3,14 @@
 
 #include <fmt/compile.h>
 #include <hiredis/hiredis.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include <deque>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
+#include <thread>
 
 #include "tests/bench/contest.h"
 
@@ -68,14 +73,21 @@ class Redis {
   void Drain() { WaitUntilLeft(0); }
 
  private:
+  friend class AsyncRedis;
+
   // Formatted here because hiredis's own formatting is slower than the server.
-  void Send(const Words& words) {
+  static fmt::memory_buffer Format(const Words& words) {
     fmt::memory_buffer command;
     fmt::format_to(fmt::appender(command), "*{}\r\n", words.size());
     for (const std::string_view word : words) {
       fmt::format_to(fmt::appender(command), FMT_COMPILE("${}\r\n{}\r\n"),
                      word.size(), word);
     }
+    return command;
+  }
+
+  void Send(const Words& words) {
+    const fmt::memory_buffer command = Format(words);
     redisAppendFormattedCommand(context_.get(), command.data(), command.size());
     for (int sent = 0; sent == 0;)
       Check(redisBufferWrite(context_.get(), &sent));
@@ -95,6 +107,42 @@ class Redis {
   std::unique_ptr<redisContext, decltype(&redisFree)> context_;
   size_t most_in_flight_;
   size_t in_flight_ = 0;
+};
+
+// Sends without waiting for replies, which a thread of its own reads.
+class AsyncRedis {
+ public:
+  explicit AsyncRedis(const std::string& address)
+      : redis_(address, 1), reader_([this] { ReadReplies(); }) {}
+  ~AsyncRedis() { shutdown(redis_.context_->fd, SHUT_RDWR); }
+
+  void Send(const Words& words, std::function<void()> done) {
+    {
+      const std::lock_guard lock(mutex_);
+      waiting_.push_back(std::move(done));
+    }
+    const fmt::memory_buffer command = Redis::Format(words);
+    if (write(redis_.context_->fd, command.data(), command.size()) !=
+        std::ssize(command))
+      throw std::runtime_error("cannot write to Redis");
+  }
+
+ private:
+  void ReadReplies() {
+    for (void* reply = nullptr;
+         redisGetReply(redis_.context_.get(), &reply) == REDIS_OK;) {
+      std::unique_lock lock(mutex_);
+      const std::function<void()> done = std::move(waiting_.front());
+      waiting_.pop_front();
+      lock.unlock();
+      done();
+    }
+  }
+
+  Redis redis_;
+  std::mutex mutex_;
+  std::deque<std::function<void()>> waiting_;
+  std::jthread reader_;
 };
 
 }  // namespace sketchd::bench

@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using Values = std::vector<double>;
 using Weights = std::vector<uint64_t>;
 
-TDigest Filled(std::span<const double> values, const Weights& weights = {}) {
+TDigest DigestOf(std::span<const double> values, const Weights& weights = {}) {
   TDigest digest = TDigest::Create({}).value();
   EXPECT_OK(digest.Add(values, weights));
   return digest;
@@ -36,7 +36,7 @@ TEST(TDigest, AMillionLogNormalValuesFitTenKilobytes) {
     std::lognormal_distribution<> latency;
     Values values(1'000'000);
     std::ranges::generate(values, [&] { return latency(random); });
-    const TDigest digest = Filled(values);
+    const TDigest digest = DigestOf(values);
     std::ranges::sort(values);
 
     const Distribution answer =
@@ -57,8 +57,8 @@ TEST(TDigest, AMillionLogNormalValuesFitTenKilobytes) {
 }
 
 TEST(TDigest, OneValueIsEveryQuantileAndNoneIsEmpty) {
-  EXPECT_THAT(Quantiles(Filled({{42.5}}), EveryFraction()), Each(42.5));
-  const Distribution empty = Filled({}).Describe({{0.5}, {1}}).value();
+  EXPECT_THAT(Quantiles(DigestOf({{42.5}}), EveryFraction()), Each(42.5));
+  const Distribution empty = DigestOf({}).Describe({{0.5}, {1}}).value();
   EXPECT_EQ(empty.total_weight, 0U);
   EXPECT_TRUE(empty.quantiles.empty() && empty.ranks.empty());
 }
@@ -71,12 +71,12 @@ TEST(TDigest, RepeatedValuesStayStepsHoweverTheyArrive) {
     values.insert(values.end(), 2 * scale, 9000);
     for (int order = 0; order < 20; ++order) {
       std::ranges::shuffle(values, random);
-      TDigest merged = Filled(std::span(values).first(20));
-      ASSERT_OK(merged.Merge(Filled(std::span(values).subspan(20))));
+      TDigest merged = DigestOf(std::span(values).first(20));
+      ASSERT_OK(merged.Merge(DigestOf(std::span(values).subspan(20))));
       for (const TDigest& digest :
-           {Filled(values), merged,
-            Filled({{9000, 1000, 3000}},
-                   {2 * scale, 26 * scale, 11 * scale})}) {
+           {DigestOf(values), merged,
+            DigestOf({{9000, 1000, 3000}},
+                     {2 * scale, 26 * scale, 11 * scale})}) {
         EXPECT_THAT(Quantiles(digest, {0.9, 0.95}), ElementsAre(3000, 9000));
       }
     }
@@ -87,7 +87,7 @@ TEST(TDigest, FewValuesGiveTheirNearestRank) {
   Values values(100);
   std::iota(values.begin(), values.end(), 1);
   const Distribution answer =
-      Filled(values).Describe({{0, 0.07, 0.5, 1}, {0, 7, 7.5}}).value();
+      DigestOf(values).Describe({{0, 0.07, 0.5, 1}, {0, 7, 7.5}}).value();
   EXPECT_THAT(answer.quantiles, ElementsAre(1, 7, 50, 100));
   EXPECT_THAT(answer.ranks, ElementsAre(0, 0.07, 0.07));
 }
@@ -100,7 +100,7 @@ TEST(TDigest, ExtremeValuesAndWeightsGiveFiniteOrderedAnswers) {
                      (1.6e9 + random() % 100'000'000));
   }
   const TDigest digest =
-      Filled(values, Weights(values.size(), uint64_t{1} << 50));
+      DigestOf(values, Weights(values.size(), uint64_t{1} << 50));
   const Distribution answer = TDigest::Ask(
       {{&digest, &digest, &digest, &digest}}, {EveryFraction(), {0}});
   EXPECT_TRUE(std::ranges::is_sorted(answer.quantiles));
@@ -111,7 +111,7 @@ TEST(TDigest, ExtremeValuesAndWeightsGiveFiniteOrderedAnswers) {
 }
 
 TEST(TDigest, RefusesWhatIsNotANumberWithoutChanging) {
-  TDigest digest = Filled({{1.0}});
+  TDigest digest = DigestOf({{1.0}});
   for (const double bad : {std::nan(""), HUGE_VAL, -HUGE_VAL}) {
     EXPECT_TRUE(
         Fails(digest.Add({{2, bad}}), Code::kInvalidArgument, "finite"));

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using Row = Ranking::Row;
 using Weights = std::vector<uint64_t>;
 
-TopK Filled(TopKSpec spec, Items items, const Weights& weights = {}) {
+TopK TopKOf(TopKSpec spec, Items items, const Weights& weights = {}) {
   TopK sketch = TopK::Create(spec).value();
   EXPECT_OK(sketch.Add(items, weights));
   return sketch;
@@ -28,9 +28,9 @@ TEST(TopK, FindsTheDictionarysTopHundredWholeOrMerged) {
   for (const auto& [word, count] : truth) counts.push_back(count);
   std::ranges::sort(counts, std::greater());
 
-  TopK merged = Filled({}, words.items().first(words.size() / 2));
-  ASSERT_OK(merged.Merge(Filled({}, words.items().subspan(words.size() / 2))));
-  for (const TopK& sketch : {Filled({}, words), merged}) {
+  TopK merged = TopKOf({}, words.items().first(words.size() / 2));
+  ASSERT_OK(merged.Merge(TopKOf({}, words.items().subspan(words.size() / 2))));
+  for (const TopK& sketch : {TopKOf({}, words), merged}) {
     const std::vector<Row> rows = sketch.Top(100).rows;
     ASSERT_EQ(rows.size(), 100U);
     for (size_t place = 0; place < rows.size(); ++place) {
@@ -47,16 +47,16 @@ TEST(TopK, FindsTheDictionarysTopHundredWholeOrMerged) {
 TEST(TopK, AnItemThatIsSecondEverywhereWinsTheMerge) {
   std::vector<std::string_view> winners = {"a", "b", "c"};
   do {
-    TopK all = Filled({.k = 1}, {});
+    TopK all = TopKOf({.k = 1}, {});
     for (const std::string_view winner : winners) {
-      ASSERT_OK(all.Merge(Filled({.k = 1}, {{winner, "x"}}, {10, 9})));
+      ASSERT_OK(all.Merge(TopKOf({.k = 1}, {{winner, "x"}}, {10, 9})));
     }
     EXPECT_THAT(all.Top(1).rows, ElementsAre(Row{"x", 27, 27, true}));
   } while (std::ranges::next_permutation(winners).found);
 }
 
 TEST(TopK, ALateItemHasAGapAndAnUnsurePlace) {
-  TopK sketch = Filled({.k = 2}, {{"early"}}, {50});
+  TopK sketch = TopKOf({.k = 2}, {{"early"}}, {50});
   ASSERT_OK(sketch.Add(Keys::Sequential(0, 20'000)));
   ASSERT_OK(sketch.Add({{"late"}}, Weights{49}));
   const auto gap = static_cast<uint64_t>(sketch.stats().error);
@@ -68,13 +68,13 @@ TEST(TopK, ALateItemHasAGapAndAnUnsurePlace) {
 
 TEST(TopK, TiesAreKeptAndNotAllDropped) {
   const Keys keys = Keys::Sequential(0, 4'000);
-  TopK sketch = Filled({}, keys, Weights(keys.size(), 1'000));
+  TopK sketch = TopKOf({}, keys, Weights(keys.size(), 1'000));
   ASSERT_OK(sketch.Add({{"light"}}));
   EXPECT_THAT(sketch.Top(1).rows, ElementsAre(Row{"0", 1'000, 1'000, false}));
 }
 
 TEST(TopK, RefusesBadInputWithoutChanging) {
-  TopK sketch = Filled({}, {{"a"}});
+  TopK sketch = TopKOf({}, {{"a"}});
   EXPECT_TRUE(Fails(sketch.Add({{"b", std::string(1'025, 'x')}}),
                     Code::kInvalidArgument));
   EXPECT_TRUE(

@@ -103,6 +103,8 @@ TEST_F(Tokens, StreamsNeedThemToo) {
     EXPECT_TRUE(Fails(list.Check({"a.example"}), code));
     EXPECT_TRUE(Fails(list.Load("feed", {}, {.dry_run = true}), code));
     EXPECT_TRUE(Fails(list.Pull(filter), code));
+    EXPECT_TRUE(
+        Fails(client.Backup([](auto) { return absl::OkStatus(); }), code));
   }
   EXPECT_OK(As(kShop).Import("shop:b", exported));
   EXPECT_TRUE(
@@ -144,6 +146,10 @@ TEST_F(Tokens, AListShowsOnlyWhatMayBeRead) {
           .Call<v1::ListResponse>(Proto<v1::ListRequest>("page_size: 1"))
           .value();
   EXPECT_EQ(page.next_page_token(), "shared:a");
+  EXPECT_EQ(As(kShop)
+                .Call<v1::ListResponse>(Proto<v1::ListRequest>("largest: true"))
+                ->sketches_size(),
+            2);
   EXPECT_TRUE(As(kShop).List("secret")->empty());
 }
 

@@ -3,6 +3,11 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/sync_stream.h>
+#include <sys/resource.h>
+
+#include <latch>
+#include <list>
+#include <thread>
 
 #include "sketchd/v1/sketch_service.grpc.pb.h"
 #include "tests/e2e/fixture.h"
@@ -14,9 +19,15 @@ using testing::HasSubstr;
 
 class Grpc : public WithServer {
  protected:
+  explicit Grpc(std::vector<std::string> flags = {})
+      : WithServer(std::move(flags)) {}
+
   static grpc::ChannelArguments Direct() {
     grpc::ChannelArguments arguments;
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+    // Or the client itself would take in what a test does not read.
+    arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     return arguments;
   }
 
@@ -126,6 +137,157 @@ TEST_F(Grpc, AnOpenStreamDoesNotKeepTheServerUp) {
   ASSERT_TRUE(stream->Write({}) && stream->Read(&response));
   EXPECT_EQ(server_.Stop(SIGTERM), 0);
   EXPECT_FALSE(stream->Finish().ok());
+}
+
+TEST_F(Grpc, ACancelledImportLeavesNothingBehind) {
+  const auto memory = [&] {
+    return client_.Call<v1::GetStatusResponse>(v1::GetStatusRequest())
+        ->memory_bytes();
+  };
+  v1::ImportRequest request;
+  request.set_chunk(std::string(1 << 20, 'x'));
+  v1::ImportResponse response;
+  const auto stream = stub_.Import(&context_, &response);
+  ASSERT_TRUE(stream->Write(request));
+  while (memory() == 0) std::this_thread::yield();
+  context_.TryCancel();
+  while (memory() != 0) std::this_thread::yield();
+  Restart(SIGKILL);
+  EXPECT_TRUE(client_.List()->empty());
+}
+
+TEST_F(Grpc, AFullDiskLeavesTheServerHealthy) {
+  const rlimit limit{100, 100};
+  ASSERT_EQ(prlimit(server_.pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  EXPECT_TRUE(Fails(client_.Create("h", HllSpec()), Code::kResourceExhausted));
+  EXPECT_EQ(CallRaw("/grpc.health.v1.Health/Check", "").value(), "\x08\x01");
+}
+
+TEST_F(Grpc, OverLongMessagesBatchesAndMergesAreRefused) {
+  EXPECT_TRUE(Fails(
+      CallRaw("/sketchd.v1.SketchService/Add", std::string(17 << 20, 'x')),
+      Code::kResourceExhausted, "larger than max"));
+  v1::BatchRequest batch;
+  for (int i = 0; i <= 10'000; ++i) batch.add_operations();
+  EXPECT_TRUE(Fails(client_.Call<v1::BatchResponse>(batch),
+                    Code::kInvalidArgument, "limit is 10,000"));
+  EXPECT_TRUE(Fails(client_.Merge("a", std::vector<std::string>(10'001, "b")),
+                    Code::kInvalidArgument, "at most 10,000"));
+}
+
+class Limits : public Grpc {
+ protected:
+  Limits()
+      : Grpc({"--max-memory", "80M", "--max-streams", "4", "--max-connections",
+              "8"}) {}
+
+  // A query with an answer of a megabyte.
+  v1::BatchRequest AskALot() {
+    std::vector<std::string> items;
+    items.reserve(1'000);
+    for (int i = 0; i < 1'000; ++i) items.push_back(fmt::format("{:1000}", i));
+    EXPECT_OK(
+        client_.Create<client::TopK>("top", {.k = 1'000})->AddMany(items));
+    return Proto<v1::BatchRequest>(
+        "operations { query { names: 'top' top {} } }");
+  }
+};
+
+TEST_F(Limits, StreamsPastTheLimitAreRefusedUntilOneEnds) {
+  std::list<grpc::ClientContext> contexts;
+  std::vector<std::unique_ptr<
+      grpc::ClientReaderWriter<v1::BatchRequest, v1::BatchResponse>>>
+      streams;
+  const auto open = [&] {
+    v1::BatchResponse response;
+    streams.push_back(stub_.BatchStream(&contexts.emplace_back()));
+    return streams.back()->Write({}) && streams.back()->Read(&response);
+  };
+  for (int i = 0; i < 4; ++i) ASSERT_TRUE(open());
+  ASSERT_FALSE(open());
+  EXPECT_THAT(streams.back()->Finish().error_message(),
+              HasSubstr("--max-streams"));
+  EXPECT_OK(client_.List());
+  contexts.front().TryCancel();
+  while (!open()) std::this_thread::yield();
+}
+
+TEST_F(Limits, ConnectionsPastTheLimitAreClosedAndTheRestGoOn) {
+  ASSERT_OK(client_.Create("h", HllSpec()));
+  std::list<client::Client> others;
+  while (others.emplace_back(server_.address()).CheckReachable().ok())
+    ASSERT_LE(others.size(), 10U);
+  EXPECT_GE(others.size(), 6U);
+  EXPECT_THAT(server_.log(), HasSubstr("--max-connections"));
+  EXPECT_OK(client_.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+  others.clear();
+  EXPECT_OK(client::Client(server_.address()).Get("h"));
+}
+
+// Its requests are counted by the adds among them.
+TEST_F(Limits, AClientThatNeverReadsIsSlowedAndNotBuffered) {
+  v1::BatchRequest request = AskALot();
+  *request.add_operations() =
+      Proto<v1::Operation>("add { name: 'asked' items { texts: '' } }");
+  request.set_tag(1);
+  ASSERT_OK(client_.Create("asked", HllSpec()));
+  const auto stream = stub_.BatchStream(&context_);
+  const auto served = [&] { return client_.Get("asked")->items_added(); };
+  for (int i = 0; i < 200; ++i) {
+    ASSERT_TRUE(stream->Write(request));
+    EXPECT_LT(served(), 80U);
+  }
+  stream->WritesDone();
+  int answers = 0;
+  for (v1::BatchResponse response; stream->Read(&response);) ++answers;
+  EXPECT_EQ(answers, 200);
+}
+
+TEST_F(Limits, ABatchCannotAskForUnboundedAnswers) {
+  const v1::BatchRequest one = AskALot();
+  v1::BatchRequest batch;
+  for (int i = 0; i < 10'000; ++i) batch.MergeFrom(one);
+  const auto response = client_.Call<v1::BatchResponse>(batch).value();
+  EXPECT_TRUE(response.results(15).has_query());
+  EXPECT_THAT(response.results(20).failure().message(),
+              HasSubstr("ask the rest in another"));
+}
+
+// With no room for a copy, an export that nobody reads keeps its sketch's turn.
+TEST_F(Limits, WritesThatPileUpOnOneSketchHoldUpNothingElse) {
+  const auto stuck =
+      client_.Create<client::BloomFilter>("stuck", {.capacity = 20'000'000})
+          .value();
+  const auto other = client_.Create<client::BloomFilter>("other", {}).value();
+  const auto stream =
+      stub_.Export(&context_, Proto<v1::ExportRequest>("name: 'stuck'"));
+  v1::ExportResponse first;
+  ASSERT_TRUE(stream->Read(&first));
+
+  const Keys keys = Keys::Urls(0, 8'000);
+  std::atomic<int> added = 0;
+  std::latch all_added(700);
+  for (int i = 0; i < 700; ++i) {
+    stuck.AddMany(keys.items(), [&](const absl::StatusOr<Flags>& flags) {
+      added += flags.ok();
+      all_added.count_down();
+    });
+  }
+  std::vector<std::future<absl::Status>> merges;
+  merges.reserve(20);
+  for (int i = 0; i < 20; ++i)
+    merges.push_back(
+        std::async([&] { return client_.Merge("copy", {"stuck"}).status(); }));
+  EXPECT_TRUE(other.Add("x").value());
+  EXPECT_OK(client_.Merge("other:copy", {"other"}));
+  EXPECT_FALSE(stuck.Contains(keys.items()[0]).value());
+  EXPECT_EQ(added, 0);
+
+  context_.TryCancel();
+  all_added.wait();
+  EXPECT_EQ(added, 700);
+  for (auto& merge : merges)
+    EXPECT_TRUE(Fails(merge.get(), Code::kResourceExhausted));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@ namespace sketchd {
 namespace {
 
 using testing::HasSubstr;
-using Arguments = std::vector<std::string>;
 
 std::string Lines(Items items) {
   std::string lines;
@@ -19,17 +18,6 @@ std::string Lines(Items items) {
 
 class Programs : public WithServer {
  protected:
-  Exit Try(Arguments arguments, std::string_view input = "") {
-    arguments.insert(arguments.begin(), {"--server", server_.address()});
-    return RunProgram("sketchctl", std::move(arguments), input);
-  }
-
-  std::string Ctl(const Arguments& arguments, std::string_view input = "") {
-    const Exit exit = Try(arguments, input);
-    EXPECT_EQ(exit.code, 0) << exit.err;
-    return exit.out;
-  }
-
   void ExpectError(const Exit& exit, const std::string& words) {
     EXPECT_NE(exit.code, 0);
     EXPECT_EQ(exit.out, "");
@@ -38,18 +26,18 @@ class Programs : public WithServer {
 };
 
 TEST_F(Programs, SpellCheckCountMergeKillAndAnswerTheSame) {
-  Ctl({"create", "bloom", "english", "--capacity", "350K", "--ignore-case"});
-  Ctl({"add", "english", "--file", kWordListPath});
+  Out({"create", "bloom", "english", "--capacity", "350K", "--ignore-case"});
+  Out({"add", "english", "--file", kWordListPath});
   EXPECT_EQ(
-      Ctl({"contains", "english", "--words"}, "The whael is naïve? Zürich.\n"),
+      Out({"contains", "english", "--words"}, "The whael is naïve? Zürich.\n"),
       "true\tThe\nfalse\twhael\ntrue\tis\nfalse\tnaïve\ntrue\tZürich\n");
   EXPECT_EQ(
-      Ctl({"contains", "english", "--file", kWordListPath}).find("false\t"),
+      Out({"contains", "english", "--file", kWordListPath}).find("false\t"),
       std::string::npos);
 
   // The whole dictionary straight from its file, split by sketchctl.
-  Ctl({"create", "countmin", "book"});
-  Ctl({"add", "book", "--file", kDictionaryPath, "--words"});
+  Out({"create", "countmin", "book"});
+  Out({"add", "book", "--file", kDictionaryPath, "--words"});
   EXPECT_GT(client_.Get("book")->items_added(), 5'000'000U);
 
   // Its halves as lines, so that the test knows the true counts.
@@ -58,30 +46,30 @@ TEST_F(Programs, SpellCheckCountMergeKillAndAnswerTheSame) {
                           words.items().subspan(words.size() / 2)};
   for (const std::string kind : {"countmin", "hll"}) {
     for (const int half : {0, 1}) {
-      Ctl({"create", kind, kind + std::to_string(half)});
-      Ctl({"add", kind + std::to_string(half)}, Lines(halves[half]));
+      Out({"create", kind, kind + std::to_string(half)});
+      Out({"add", kind + std::to_string(half)}, Lines(halves[half]));
     }
-    Ctl({"merge", kind, kind + "0", kind + "1"});
+    Out({"merge", kind, kind + "0", kind + "1"});
     EXPECT_EQ(client_.Get(kind)->items_added(), words.size());
   }
   std::unordered_map<std::string_view, uint64_t> truth;
   for (const std::string_view word : words.items()) ++truth[word];
-  EXPECT_NEAR(std::stod(Ctl({"distinct", "hll"})), truth.size(),
+  EXPECT_NEAR(std::stod(Out({"distinct", "hll"})), truth.size(),
               0.04 * truth.size());
-  EXPECT_EQ(Ctl({"distinct", "hll"}), Ctl({"distinct", "hll0", "hll1"}));
+  EXPECT_EQ(Out({"distinct", "hll"}), Out({"distinct", "hll0", "hll1"}));
   for (const char* word : {"the", "whale", "Whale", "zymurgies"}) {
-    const uint64_t estimate = std::stoull(Ctl({"count", "countmin", word}));
+    const uint64_t estimate = std::stoull(Out({"count", "countmin", word}));
     EXPECT_GE(estimate, truth[word]);
     EXPECT_LE(estimate, truth[word] + words.size() / 100'000);
   }
-  EXPECT_NEAR(std::stod(Ctl({"count", "book", "the"})), truth["the"],
+  EXPECT_NEAR(std::stod(Out({"count", "book", "the"})), truth["the"],
               0.001 * truth["the"]);
 
   const std::string sample = Lines(words.items().first(50'000));
   const auto answers = [&] {
-    return Ctl({"contains", "english"}, sample) +
-           Ctl({"count", "countmin"}, sample) + Ctl({"count", "book"}, sample) +
-           Ctl({"distinct", "hll"}) + Ctl({"list"});
+    return Out({"contains", "english"}, sample) +
+           Out({"count", "countmin"}, sample) + Out({"count", "book"}, sample) +
+           Out({"distinct", "hll"}) + Out({"list"});
   };
   const std::string before = answers();
   for (const int signal : {SIGKILL, SIGTERM}) {
@@ -93,60 +81,60 @@ TEST_F(Programs, SpellCheckCountMergeKillAndAnswerTheSame) {
 TEST_F(Programs, EveryCommandPrintsItsColumns) {
   const ScratchDir scratch;
   EXPECT_THAT(
-      Ctl({"create", "countmin", "c", "--total", "1M", "--overcount", "100"}),
+      Out({"create", "countmin", "c", "--total", "1M", "--overcount", "100"}),
       HasSubstr("at most 0.0001 of the total"));
-  EXPECT_EQ(Ctl({"add", "c", "a", "b\tc\n", "--weight", "5B"}), "");
-  Ctl({"add", "c", "--column", "page"}, "id;Page\r\n1;a\r\n");
-  EXPECT_EQ(Ctl({"count", "c", "a", "b\tc\n", "z"}),
+  EXPECT_EQ(Out({"add", "c", "a", "b\tc\n", "--weight", "5B"}), "");
+  Out({"add", "c", "--column", "page"}, "id;Page\r\n1;a\r\n");
+  EXPECT_EQ(Out({"count", "c", "a", "b\tc\n", "z"}),
             "5000000001\ta\n5000000000\tb\\tc\\n\n0\tz\n");
   EXPECT_THAT(
-      Ctl({"--json", "count", "c", "a"}),
+      Out({"--json", "count", "c", "a"}),
       HasSubstr(R"({"count":{"estimates":["5000000001"],"max_overcount":)"));
-  EXPECT_THAT(Ctl({"info", "c"}), HasSubstr("kind\tcountmin\nerror\t0.0001\n"));
+  EXPECT_THAT(Out({"info", "c"}), HasSubstr("kind\tcountmin\nerror\t0.0001\n"));
 
-  Ctl({"export", "c", scratch / "c.sketch"});
-  Ctl({"import", "d", scratch / "c.sketch"});
-  Ctl({"rename", "d", "e"});
-  Ctl({"delete", "c"});
-  EXPECT_EQ(Ctl({"list"}), "e\tcountmin\t3\t1087320\n");
-  Ctl({"snapshot"});
-  EXPECT_THAT(Ctl({"status"}), HasSubstr("log_bytes\t0\nwrites\taccepted\n"));
+  Out({"export", "c", scratch / "c.sketch"});
+  Out({"import", "d", scratch / "c.sketch"});
+  Out({"rename", "d", "e"});
+  Out({"delete", "c"});
+  EXPECT_EQ(Out({"list"}), "e\tcountmin\t3\t1087320\n");
+  Out({"snapshot"});
+  EXPECT_THAT(Out({"status"}), HasSubstr("log_bytes\t0\nwrites\taccepted\n"));
 }
 
 TEST_F(Programs, TopQuantileAndRankPrintTheirColumns) {
-  Ctl({"create", "topk", "t", "-k", "5"});
-  Ctl({"add", "t", "--words"}, "b a b c b a");
-  Ctl({"add", "t", "x\ty", "--weight", "9"});
-  EXPECT_EQ(Ctl({"top", "t", "-k", "3"}), "9\tx\\ty\n3\tb\n2\ta\n");
+  Out({"create", "topk", "t", "-k", "5"});
+  Out({"add", "t", "--words"}, "b a b c b a");
+  Out({"add", "t", "x\ty", "--weight", "9"});
+  EXPECT_EQ(Out({"top", "t", "-k", "3"}), "9\tx\\ty\n3\tb\n2\ta\n");
 
-  Ctl({"create", "tdigest", "d"});
-  ExpectError(Try({"quantile", "d", "0.5"}), "is empty");
-  Ctl({"add", "d", "-5", "+1e3"});
-  Ctl({"add", "d", "--column", "ms"}, "id;ms\r\n1;2.5\r\n2;7\r\n");
-  ExpectError(Try({"add", "d"}, "1\n1,234\n"), "line 2: \"1,234\" is not");
-  ExpectError(Try({"quantile", "d", "99"}), "p99 is 0.99");
-  EXPECT_EQ(Ctl({"quantile", "d", "0", ".5", "1"}),
+  Out({"create", "tdigest", "d"});
+  ExpectError(Ctl({"quantile", "d", "0.5"}), "is empty");
+  Out({"add", "d", "-5", "+1e3"});
+  Out({"add", "d", "--column", "ms"}, "id;ms\r\n1;2.5\r\n2;7\r\n");
+  ExpectError(Ctl({"add", "d"}, "1\n1,234\n"), "line 2: \"1,234\" is not");
+  ExpectError(Ctl({"quantile", "d", "99"}), "p99 is 0.99");
+  EXPECT_EQ(Out({"quantile", "d", "0", ".5", "1"}),
             "-5\t0\n2.5\t.5\n1000\t1\n");
-  EXPECT_EQ(Ctl({"rank", "d", "-6", "7"}), "0\t-6\n0.75\t7\n");
+  EXPECT_EQ(Out({"rank", "d", "-6", "7"}), "0\t-6\n0.75\t7\n");
 }
 
 TEST_F(Programs, ErrorsGoToStandardErrorWithTheirCause) {
-  ExpectError(Try({"contains", "none", "a"}), "no sketch named \"none\"");
-  ExpectError(Try({"create", "blom", "b"}), "one of: bloom, cuckoo, countmin");
-  ExpectError(Try({"add", "none"}, ""), "no sketch named");
-  ExpectError(Try({"create", "bloom", "b", "--capacity", "1,000"}),
+  ExpectError(Ctl({"contains", "none", "a"}), "no sketch named \"none\"");
+  ExpectError(Ctl({"create", "blom", "b"}), "one of: bloom, cuckoo, countmin");
+  ExpectError(Ctl({"add", "none"}, ""), "no sketch named");
+  ExpectError(Ctl({"create", "bloom", "b", "--capacity", "1,000"}),
               "--capacity");
-  ExpectError(Try({"create", "hll", "h", "--error", "nan"}),
+  ExpectError(Ctl({"create", "hll", "h", "--error", "nan"}),
               "above 0 and below 1");
-  ExpectError(Try({"import", "x", kWordListPath}), "not an exported sketch");
+  ExpectError(Ctl({"import", "x", kWordListPath}), "not an exported sketch");
 
-  Ctl({"create", "bloom", "b", "--capacity", "20K", "--fixed"});
-  ExpectError(Try({"add", "b", "--file", "missing.txt"}),
+  Out({"create", "bloom", "b", "--capacity", "20K", "--fixed"});
+  ExpectError(Ctl({"add", "b", "--file", "missing.txt"}),
               "cannot open missing.txt");
-  ExpectError(Try({"add", "b", "--file", kWordListPath}),
+  ExpectError(Ctl({"add", "b", "--file", kWordListPath}),
               "after adding the first 16,384 items: the filter is full");
   server_.Stop();
-  ExpectError(Try({"list"}), "start one with `sketchd`");
+  ExpectError(Ctl({"list"}), "start one with `sketchd`");
 }
 
 TEST_F(Programs, ASecondServerRefusesTheSameDirectoryOrPort) {
@@ -160,8 +148,8 @@ TEST_F(Programs, ASecondServerRefusesTheSameDirectoryOrPort) {
 }
 
 TEST_F(Programs, ShutdownSnapshotsAndDamageStopsStartUp) {
-  Ctl({"create", "hll", "h"});
-  Ctl({"add", "h", "a secret item"});
+  Out({"create", "hll", "h"});
+  Out({"add", "h", "a secret item"});
   ASSERT_EQ(server_.Stop(), 0);
   EXPECT_THAT(server_.log(), testing::Not(HasSubstr("secret")));
 

@@ -2,31 +2,16 @@
 
 #include <climits>
 #include <future>
+#include <latch>
 #include <map>
 #include <thread>
 
-#include "tests/server/store.h"
+#include "tests/server/script.h"
 #include "tests/support/checks.h"
 #include "tests/support/keys.h"
 
 namespace sketchd {
 namespace {
-
-const SketchSpec kBloom = Resolve({BloomSpec{.capacity = 100}}).value();
-const SketchSpec kCountMin{CountMinSpec{.error = 0.02}};
-const SketchSpec kHll{HllSpec{}};
-const SketchSpec kRecent{HllSpec{}, WindowSpec{std::chrono::minutes(1)}};
-
-Action AddToBloom(uint64_t seed, size_t count) {
-  return action::Edit{kBloom,
-                      ForKind<AnyInput, BloomFilter>(RandomHashes(seed, count)),
-                      ExpiryRule()};
-}
-
-Action AddToCountMin(uint64_t seed, size_t count) {
-  return action::Edit{kCountMin, WeightedHashes{RandomHashes(seed, count)},
-                      ExpiryRule()};
-}
 
 // Keeps an object's turn, as slow work does, until destroyed.
 class SlowWork {
@@ -47,118 +32,6 @@ class SlowWork {
   std::promise<void> may_end_;
   std::jthread thread_;
 };
-
-// Every type of command, failing ones too, by name.
-std::vector<std::pair<std::string, Action>> Script() {
-  static const std::string exported = [] {
-    AnySketch sketch = AnySketch::Create(kCountMin).value();
-    EXPECT_OK(sketch.Apply(WeightedHashes{{1, 2, 3}, {70'000, 5, 6}}, {}));
-    return sketch.Export();
-  }();
-  static const auto rules = blocklist::RuleSet::Of(
-      {blocklist::HostRule(blocklist::Scope::kHost, "bad.example")});
-  return {{"hll", action::Create{kHll}},
-          {"bloom", AddToBloom(1, 90)},
-          {"counts", AddToCountMin(2, 200)},
-          {"hll", action::Create{kBloom}},
-          {"bloom", AddToBloom(1, 300)},
-          {"counts", action::Merge{kCountMin, exported}},
-          {"copy", action::Import{kCountMin, exported}},
-          {"counts", action::Rename{"copy", true}},
-          {"gone", action::Refuse{NoSuchSketch("gone")}},
-          {"counts", AddToCountMin(3, 200)},
-          {"hll", action::Delete()},
-          {"recent",
-           action::Edit{kRecent, ForKind<AnyInput, HyperLogLog>(Hashes{1}),
-                        ExpiryRule{.ttl = Duration(5)},
-                        kNewYear - Duration(9'000)}},
-          {"bloom", action::Update{{.idle_ttl = Duration(800)}}},
-          {"bloom", action::Use()},
-          {"list", action::Edit{{BlocklistSpec()},
-                                blocklist::Change{blocklist::LoadSource{
-                                    "feed", rules.records()}},
-                                ExpiryRule()}},
-          {"", action::Sweep()},
-          {"recent", action::Slide()},
-          {"copy", AddToCountMin(4, 200)}};
-}
-
-// Runs the script with a snapshot half way, until something fails. Returns the
-// encoded outcomes that were acknowledged.
-std::vector<std::string> RunScript(Store& store) {
-  std::vector<std::string> outcomes;
-  for (auto& [name, action] : Script()) {
-    if (outcomes.size() == 6 && !store.partition().Snapshot().ok()) break;
-    const Outcome outcome = store.Run(name, action, outcomes.size() + 1);
-    if (!store.partition().progress().log_failure.ok()) break;
-    outcomes.push_back(Encode(outcome));
-  }
-  return outcomes;
-}
-
-// A hook that fails the changes from `first` to `last`, counting from 0.
-FakeFileSystem::Hook FailChanges(int first, int last) {
-  return [=, count = std::make_shared<std::atomic<int>>()](auto, auto) {
-    const int number = (*count)++;
-    return number < first || number > last ? absl::OkStatus()
-                                           : ResourceExhausted("disk full");
-  };
-}
-
-TEST(Partition, APowerCutAnywhereLosesNoAcknowledgedWriteAndRepeatsNone) {
-  Store model;
-  std::vector<Exports> states = {{}};
-  std::vector<std::string> outcomes;
-  for (auto& [name, action] : Script()) {
-    outcomes.push_back(Encode(model.Run(name, action)));
-    states.push_back(model.ExportAll());
-  }
-
-  size_t acknowledged = 0;
-  for (int cut_at = 0; acknowledged < outcomes.size(); ++cut_at) {
-    Store doomed;
-    doomed.files().SetHook(FailChanges(cut_at, INT_MAX));
-    acknowledged = RunScript(doomed).size();
-    EXPECT_EQ(doomed.ExportAll(), states[acknowledged]);
-
-    for (uint64_t seed = 0; seed < 8; ++seed) {
-      SCOPED_TRACE(fmt::format("cut at {}, seed {}", cut_at, seed));
-      Store restarted(seed == 0 ? doomed.files().Now()
-                                : doomed.files().AfterPowerCut(seed));
-      ASSERT_OK(restarted.opened());
-      const Exports recovered = restarted.ExportAll();
-      ASSERT_TRUE(recovered == states[acknowledged] ||
-                  recovered == states.at(acknowledged + 1));
-      // A client that heard nothing retries everything.
-      ASSERT_EQ(RunScript(restarted), outcomes);
-      ASSERT_EQ(restarted.ExportAll(), states.back());
-    }
-  }
-}
-
-TEST(Partition, OneFailedOperationAndThenACutDuringRecoveryLoseNothing) {
-  Store model;
-  const std::vector<std::string> outcomes = RunScript(model);
-  size_t acknowledged = 0;
-  for (int failed = 0; acknowledged < outcomes.size(); ++failed) {
-    Store unlucky;
-    unlucky.files().SetHook(FailChanges(failed, failed));
-    acknowledged = RunScript(unlucky).size();
-    Contents disk = unlucky.files().AfterPowerCut(failed);
-    for (int cut_at = 0;; ++cut_at) {
-      Store recovering(disk, kNewYear, FailChanges(cut_at, INT_MAX));
-      disk = recovering.files().AfterPowerCut(cut_at);
-      if (recovering.opened().ok()) break;
-      ASSERT_TRUE(Fails(recovering.opened(), Code::kResourceExhausted))
-          << failed << " " << cut_at;
-    }
-    Store recovered(disk);
-    ASSERT_OK(recovered.opened());
-    EXPECT_GE(recovered.partition().progress().applied, acknowledged) << failed;
-    ASSERT_EQ(RunScript(recovered), outcomes) << failed;
-    ASSERT_EQ(recovered.ExportAll(), model.ExportAll()) << failed;
-  }
-}
 
 TEST(Partition, AReaderSeesNoWriteBeforeItIsSynced) {
   Store store;
@@ -207,14 +80,6 @@ TEST(Partition, SlowWorkOnOneSketchHoldsUpOnlyItsOwnWrites) {
   EXPECT_EQ(store.Find("slow")->Read()->stats({}).items, 10U);
 }
 
-TEST(Partition, AFailureWhileSavingASketchIsNotLost) {
-  Store store;
-  ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
-  EXPECT_THROW(store.Find("a")->WhileUnchanged(
-                   [](const AnySketch&, Position) { throw std::bad_alloc(); }),
-               std::bad_alloc);
-}
-
 TEST(Partition, AReaderCanWaitForASlowChangeWithoutAThread) {
   Store store;
   ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
@@ -231,6 +96,39 @@ TEST(Partition, AReaderCanWaitForASlowChangeWithoutAThread) {
   EXPECT_EQ(items.get_future().get(), 10U);
 }
 
+TEST(Partition, ManyWaitingJobsHoldUpNoOthers) {
+  std::latch may_end(1);
+  std::promise<void> ran;
+  WorkerPool workers;
+  for (int i = 0; i < 100; ++i) workers.Post([&] { may_end.wait(); });
+  workers.Post([&] { ran.set_value(); });
+  EXPECT_EQ(ran.get_future().wait_for(std::chrono::minutes(1)),
+            std::future_status::ready);
+  may_end.count_down();
+}
+
+TEST(Partition, NobodyGetsASketchBeforeItsFirstChange) {
+  MemoryBudget budget(0);
+  std::optional<WorkerPool> workers(std::in_place);
+  const Resources resources{budget, *workers};
+  const ObjectPtr object = new Object(kHll, resources);
+  std::future<Position> saved = std::async([&] {
+    Position seen = 0;
+    object->WhileUnchanged(
+        [&](const AnySketch&, Position position) { seen = position; });
+    return seen;
+  });
+  EXPECT_EQ(saved.wait_for(Duration(50)), std::future_status::timeout);
+  object->Apply({7, true,
+                 [](std::optional<AnySketch>& sketch) {
+                   sketch = AnySketch::Create(kHll).value();
+                   return Outcome();
+                 },
+                 [](const Outcome&) {}});
+  EXPECT_EQ(saved.get(), 7U);
+  workers.reset();
+}
+
 TEST(Partition, ReadersOfOneSketchRunInParallel) {
   Store store;
   ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
@@ -240,8 +138,9 @@ TEST(Partition, ReadersOfOneSketchRunInParallel) {
       held->stats({}));
 }
 
-// Sketches are saved in the order of their names, so holding the first lets
-// writes reach the others between the snapshot's start and their own saving.
+// Sketches are saved in the order of their last changes, so holding the first
+// lets writes reach the others between the snapshot's start and their own
+// saving.
 TEST(Partition, ASnapshotUnderWritesPlusReplayEqualsATwinNeverSaved) {
   Store store;
   ASSERT_OK(store.Run("a", AddToBloom(1, 5)).status);
@@ -249,7 +148,7 @@ TEST(Partition, ASnapshotUnderWritesPlusReplayEqualsATwinNeverSaved) {
   ASSERT_OK(store.Run("counts", AddToCountMin(1, 5)).status);
   std::promise<void> started;
   store.files().SetHook([&](std::string_view what, const Path& path) {
-    if (what == "create" && path.stem().extension() == ".snapshot")
+    if (what == "create" && path.stem().extension() == ".sketches")
       started.set_value();
     return absl::OkStatus();
   });
@@ -280,13 +179,18 @@ TEST(Partition, ALargeCommandCountsOnlyWithItsLastPiece) {
   Store store;
   std::vector<Contents> crashes;
   std::future<absl::Status> snapshot;
+  static thread_local bool is_saving = false;
   store.files().SetHook([&](std::string_view what, const Path& path) {
     const bool under_way = store.partition().progress().applied > 0 &&
-                           what == "write" && path.stem().extension() == ".log";
+                           what == "sync" &&
+                           path.stem().extension() == ".log" && !is_saving;
     if (!under_way) return absl::OkStatus();
     crashes.push_back(store.files().Now());
     if (!snapshot.valid()) {
-      snapshot = std::async([&] { return store.partition().Snapshot(); });
+      snapshot = std::async([&] {
+        is_saving = true;
+        return store.partition().Snapshot();
+      });
       while (store.partition().progress().snapshot == 0)
         std::this_thread::yield();
     }

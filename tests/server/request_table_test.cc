@@ -68,7 +68,7 @@ TEST_F(RequestTableTest, ASavedTableDecidesTheSame) {
   const std::string bytes = std::move(writer).Finish();
   Reader reader(bytes);
   table_ = {};
-  table_.Load(reader);
+  table_.Load(reader, UINT64_MAX);
   ASSERT_OK(reader.Finish());
   EXPECT_TRUE(Fails(Send({"c", 1}), Code::kUnknown));
   EXPECT_TRUE(Send({"c", 2}).value());

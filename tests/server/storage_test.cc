@@ -22,15 +22,18 @@ class FollowedLog {
   explicit FollowedLog(FileSystem& files, Position first = 1,
                        uint64_t segment_bytes = 1 << 20)
       : next_(first), log_(files, "data", segment_bytes) {
-    opened_ =
-        log_.Follow(first, {[this](Position position, std::string_view record) {
-                              EXPECT_EQ(position, next_++);
-                              Update([&] { records_.emplace_back(record); });
-                              return absl::OkStatus();
-                            },
-                            [this](const absl::Status& cause) {
-                              Update([&] { failure_ = cause; });
-                            }});
+    opened_ = log_.Follow(first,
+                          {[this](Position position, std::string_view record) {
+                             EXPECT_EQ(position, next_++);
+                             Update([&] { records_.emplace_back(record); });
+                             return absl::OkStatus();
+                           },
+                           [this](std::string_view, const absl::Status& cause) {
+                             Update([&] { failure_ = cause; });
+                           },
+                           [this](const absl::Status& cause) {
+                             Update([&] { failure_ = cause; });
+                           }});
   }
 
   // Waits until the log has delivered `count` records in all, or has failed.
@@ -76,6 +79,10 @@ Contents LogOf(const Records& records, uint64_t segment_bytes = 1 << 20) {
   FollowedLog log(files, 1, segment_bytes);
   for (const std::string& record : records) EXPECT_OK(log.Commit(record));
   return files.Now();
+}
+
+std::string WithoutSeal(const std::string& segment) {
+  return segment.substr(0, segment.find_last_not_of('\0') + 1 - 16);
 }
 
 absl::StatusOr<Records> Replay(const Contents& contents, Position first = 1) {
@@ -135,15 +142,18 @@ TEST(LocalLog, ABurstSharesOneSync) {
 }
 
 TEST(LocalLog, CutsATornTailAndCarriesOn) {
-  const size_t whole =
-      LogOf({"a", "b"}).at(kFirstSegment).find_last_not_of('\0') + 1;
-  const std::string bytes = LogOf({"a", "b", "torn"}).at(kFirstSegment);
-  for (size_t cut = whole; cut <= bytes.find_last_not_of('\0'); ++cut) {
+  const std::string before = LogOf({"a", "b"}).at(kFirstSegment);
+  const size_t whole = WithoutSeal(before).size();
+  const std::string bytes =
+      WithoutSeal(LogOf({"a", "b", "torn"}).at(kFirstSegment));
+  for (size_t cut = whole; cut < bytes.size(); ++cut) {
+    const std::string seal_first =
+        before.substr(0, whole + 16) + bytes.substr(whole + 16);
     std::string hole_first = bytes;
     std::fill(&hole_first[whole], &hole_first[cut + 1], '\xff');
     for (const std::string& torn :
          {bytes.substr(0, cut), bytes.substr(0, cut) + std::string(99, 0),
-          hole_first}) {
+          hole_first, seal_first}) {
       FakeFileSystem files({{kFirstSegment, torn}});
       FollowedLog log(files);
       ASSERT_OK(log.opened());
@@ -154,10 +164,10 @@ TEST(LocalLog, CutsATornTailAndCarriesOn) {
   }
 }
 
-TEST(LocalLog, DamageBeforeTheLastFrameStopsWithTheFileAndOffset) {
-  const size_t last_frame =
-      LogOf({"a", "b"}).at(kFirstSegment).find_last_not_of('\0') + 1;
-  for (size_t i = 0; i < last_frame; ++i) {
+TEST(LocalLog, DamageToAnySyncedFrameStopsWithTheFileAndOffset) {
+  const size_t end =
+      WithoutSeal(LogOf({"a", "b", "c"}).at(kFirstSegment)).size();
+  for (size_t i = 0; i < end; ++i) {
     Contents contents = LogOf({"a", "b", "c"});
     contents[kFirstSegment][i] ^= 0x40;
     EXPECT_TRUE(Fails(Replay(contents), Code::kDataLoss,
@@ -232,16 +242,17 @@ TEST(LocalLog, TrimDropsOnlyWhatIsBelow) {
 
 absl::Status Save(FileSystem& files, Position position,
                   const std::string& text) {
-  return LocalSnapshotStore(files, "data").Save(position, [&](Writer& writer) {
-    writer.Put(text);
-  });
+  LocalSnapshotStore store(files, "data");
+  SKETCHD_RETURN_IF_ERROR(
+      store.Commit(position, [&](Writer& writer) { writer.Put(text); }));
+  return store.KeepOnly({});
 }
 
 absl::StatusOr<std::string> Load(const Contents& contents) {
   FakeFileSystem files(contents);
   std::string text = "none";
   SKETCHD_RETURN_IF_ERROR(
-      LocalSnapshotStore(files, "data").Load([&](Reader& reader) {
+      LocalSnapshotStore(files, "data").LoadRoot([&](Reader& reader) {
         reader.Get(text);
       }));
   return text;

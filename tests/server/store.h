@@ -7,6 +7,7 @@
 
 #include "server/storage/local_log.h"
 #include "server/storage/local_snapshot_store.h"
+#include "server/store/backup.h"
 #include "server/store/partition.h"
 #include "tests/support/fake_file_system.h"
 
@@ -22,8 +23,9 @@ inline constexpr Instant kNewYear =
 class Store {
  public:
   explicit Store(const Contents& contents = {}, Instant now = kNewYear,
-                 FakeFileSystem::Hook hook = nullptr)
-      : now_(now), files_(contents) {
+                 FakeFileSystem::Hook hook = nullptr,
+                 uint64_t memory_ceiling = UINT64_MAX)
+      : now_(now), files_(contents), budget_(0, memory_ceiling) {
     if (hook) files_.SetHook(std::move(hook));
     partition_ =
         Partition::Open(std::make_unique<LocalLog>(files_, "data", 4'000),
@@ -60,6 +62,14 @@ class Store {
     return exports;
   }
 
+  std::string Backup() {
+    std::string bytes;
+    const auto append = [&](std::string_view piece) {
+      return bytes += piece, absl::OkStatus();
+    };
+    return WriteBackup(partition().TakeRoster(), append).ok() ? bytes : "";
+  }
+
   void SetClock(Instant now) { now_ = now; }
 
   absl::Status opened() const { return partition_.status(); }
@@ -70,7 +80,7 @@ class Store {
  private:
   std::atomic<Instant> now_;
   FakeFileSystem files_;
-  MemoryBudget budget_{0};  // Apply must not care.
+  MemoryBudget budget_;  // With no room, since apply must not care.
   absl::StatusOr<std::unique_ptr<Partition>> partition_;
 };
 

@@ -48,11 +48,12 @@ TEST_P(Restart, AnIdleWindowGivesBackWhatHasLeftIt) {
   const Outcome empty =
       store.Run("w", action::Create{kMinute, {.idle_ttl = 80s}});
   const Exports before = store.ExportAll();
+  const uint64_t empty_bytes = store.budget().used();
   ASSERT_OK(store.Run("w", Add(kMinute)).status);
   Store later(DiskOf(store), kNewYear + 70s);
   later.partition().Sweep();
   EXPECT_EQ(later.ExportAll(), before);
-  EXPECT_EQ(later.budget().used(), kSketchOverheadBytes);
+  EXPECT_EQ(later.budget().used(), empty_bytes);
   EXPECT_EQ(later.Find("w")->expiry(), empty.result->expiry);
   EXPECT_EQ(Store(DiskOf(later)).ExportAll(), before);
 }

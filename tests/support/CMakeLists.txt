@@ -4,4 +4,3 @@ sketchd_library(support
   PRIVATE ZLIB::ZLIB)
 target_compile_definitions(sketchd_support PRIVATE
   SKETCHD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(sketchd_support sketchd sketchctl)

@@ -19,9 +19,16 @@ class FakeFileSystem::FakeFile final : public File {
   }
 
   absl::Status Write(uint64_t offset, std::string_view bytes) override {
-    return owner_.Change("write", path_, [&] {
+    const auto write = [&] {
       inode_->bytes.replace(offset, bytes.size(), bytes);
-    });
+    };
+    const absl::Status status = owner_.Change("write", path_, write);
+    if (absl::IsResourceExhausted(status)) {
+      bytes.remove_suffix(bytes.size() / 2 + bytes.size() % 2);
+      const std::lock_guard lock(owner_.mutex_);
+      write();
+    }
+    return status;
   }
 
   absl::Status Truncate(uint64_t size) override {

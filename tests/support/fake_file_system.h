@@ -18,7 +18,7 @@ class FakeFileSystem final : public FileSystem {
 
   // Runs before each change, with "create", "write", "truncate", "sync",
   // "rename", "remove" or "sync directory". It may block; an error fails the
-  // change.
+  // change. With RESOURCE_EXHAUSTED, a write is a short one: half of it lands.
   using Hook = std::function<absl::Status(std::string_view, const Path&)>;
 
   // Starts with these files, all durable.

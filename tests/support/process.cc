@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
@@ -38,6 +39,12 @@ pid_t Spawn(const std::string& program, std::vector<std::string> arguments,
   }
   execv(argv[0], argv.data());
   _exit(127);
+}
+
+uint64_t StatusBytes(pid_t pid, std::string_view field) {
+  const std::string status =
+      ReadFile("/proc/" + std::to_string(pid) + "/status");
+  return std::stoull(status.substr(status.find(field) + field.size())) << 10;
 }
 
 int Wait(pid_t pid) {
@@ -103,9 +110,26 @@ void ServerProcess::Start() {
   throw std::runtime_error("sketchd did not start: " + log());
 }
 
+uint64_t ServerProcess::ResidentBytes() const {
+  return StatusBytes(pid_, "VmRSS:");
+}
+
+uint64_t ServerProcess::TakePeakBytes() const {
+  const uint64_t peak = StatusBytes(pid_, "VmHWM:");
+  WriteFile("/proc/" + std::to_string(pid_) + "/clear_refs", "5");
+  return peak;
+}
+
 int ServerProcess::Stop(int signal) {
   kill(pid_, signal);
-  return Wait(std::exchange(pid_, 0));
+  const int code = Wait(std::exchange(pid_, 0));
+  // Or a client's retries could hide it.
+  if (log().find("Sanitizer") != std::string::npos ||
+      log().find("runtime error:") != std::string::npos) {
+    std::cerr << log();
+    std::abort();
+  }
+  return code;
 }
 
 }  // namespace sketchd

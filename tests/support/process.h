@@ -60,6 +60,11 @@ class ServerProcess {
   std::filesystem::path data_dir() const { return scratch_ / "data"; }
   std::string log() const { return ReadFile(scratch_ / "err"); }
   pid_t pid() const { return pid_; }
+  // Resident memory now, and at its highest since the last call of the second.
+  uint64_t ResidentBytes() const;
+  uint64_t TakePeakBytes() const;
+  // For the next Start.
+  void set_flags(std::vector<std::string> flags) { flags_ = std::move(flags); }
 
  private:
   ScratchDir scratch_;

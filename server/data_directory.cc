@@ -1,0 +1,75 @@
+#include "server/data_directory.h"
+
+#include <spdlog/spdlog.h>
+
+#include <boost/interprocess/file_mapping.hpp>
+#include <boost/interprocess/mapped_region.hpp>
+
+#include "core/base/text.h"
+#include "server/storage/local_log.h"
+#include "server/storage/local_snapshot_store.h"
+#include "server/store/backup.h"
+
+namespace sketchd {
+namespace {
+
+namespace ipc = boost::interprocess;
+
+absl::StatusOr<ipc::mapped_region> MapFile(const Path& path) {
+  try {
+    return ipc::mapped_region(ipc::file_mapping(path.c_str(), ipc::read_only),
+                              ipc::read_only);
+  } catch (const ipc::interprocess_exception& error) {
+    return InvalidArgument(
+        "it is empty, or not a plain file that can be read ({})", error.what());
+  }
+}
+
+}  // namespace
+
+absl::Status RestoreInto(FileSystem& files, const Path& directory,
+                         const Path& backup, MemoryBudget& budget) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto paths, files.List(directory));
+  for (const Path& path : paths) {
+    if (path.filename() == "lost+found") continue;
+    return FailedPrecondition(
+        "{} is not empty; pick a new --data-dir, or drop --restore to serve "
+        "what it has",
+        directory.string());
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const ipc::mapped_region bytes, MapFile(backup));
+  SKETCHD_ASSIGN_OR_RETURN(
+      const Position first,
+      RestoreBackup(
+          {static_cast<const char*>(bytes.get_address()), bytes.get_size()},
+          std::make_unique<LocalSnapshotStore>(files, directory), budget));
+  // Last, since without it an unfinished restore cannot pass for data.
+  return LocalLog::Create(files, directory, first);
+}
+
+absl::StatusOr<std::unique_ptr<Partition>> OpenPartition(FileSystem& files,
+                                                         const Path& directory,
+                                                         MemoryBudget& budget) {
+  auto partition = Partition::Open(
+      std::make_unique<LocalLog>(files, directory),
+      std::make_unique<LocalSnapshotStore>(files, directory), budget);
+  if (absl::IsDataLoss(partition.status())) {
+    return DataLoss(
+        "{}. Move {} away, then start with --restore and a backup, or without "
+        "to start empty",
+        MessageOf(partition.status()), directory.string());
+  }
+  SKETCHD_RETURN_IF_ERROR(partition.status());
+  spdlog::info("{} holds {} sketches, in {} of {} of memory",
+               directory.string(), (*partition)->size(),
+               FormatBytes(static_cast<double>(budget.used())),
+               FormatBytes(static_cast<double>(budget.limit())));
+  if (budget.left() == 0) {
+    spdlog::warn(
+        "that is over --max-memory; nothing was dropped, but writes that need "
+        "memory are refused until sketches are deleted");
+  }
+  return partition;
+}
+
+}  // namespace sketchd

@@ -1,0 +1,23 @@
+#ifndef SKETCHD_SERVER_DATA_DIRECTORY_H_
+#define SKETCHD_SERVER_DATA_DIRECTORY_H_
+
+#include <memory>
+#include <string>
+
+#include "server/storage/file_system.h"
+#include "server/store/partition.h"
+
+namespace sketchd {
+
+// Fills an empty data directory from the backup in the file `backup`.
+absl::Status RestoreInto(FileSystem& files, const Path& directory,
+                         const Path& backup, MemoryBudget& budget);
+
+// Loads what the directory holds. An error says what to do about it.
+absl::StatusOr<std::unique_ptr<Partition>> OpenPartition(FileSystem& files,
+                                                         const Path& directory,
+                                                         MemoryBudget& budget);
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_DATA_DIRECTORY_H_

@@ -1,0 +1,4 @@
+sketchd_library(net
+  SOURCES listener.cc
+  PUBLIC sketchd::core Threads::Threads
+  PRIVATE spdlog::spdlog)

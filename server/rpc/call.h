@@ -1,0 +1,40 @@
+#ifndef SKETCHD_SERVER_RPC_CALL_H_
+#define SKETCHD_SERVER_RPC_CALL_H_
+
+#include <grpcpp/grpcpp.h>
+
+#include <utility>
+
+#include "server/api/api.h"
+#include "server/rpc/traffic.h"
+
+namespace sketchd {
+
+// What every kind of call works with.
+struct RpcCall {
+  // Before anything is parsed: turns a stranger away, or a request for which
+  // there is no room.
+  absl::StatusOr<Reservation> Admit(const grpc::ByteBuffer& request) const {
+    SKETCHD_RETURN_IF_ERROR(api.Authenticate(caller));
+    return traffic.AdmitRequest(request.Length());
+  }
+  absl::StatusOr<Reservation> AdmitStream() const {
+    SKETCHD_RETURN_IF_ERROR(api.Authenticate(caller));
+    return traffic.OpenStream();
+  }
+
+  // Runs `serve` here, unless the request is so large that it would hold up the
+  // other calls on gRPC's few threads.
+  void Serve(const grpc::ByteBuffer& request, auto serve) const {
+    constexpr size_t kQuickBytes = 512 << 10;
+    request.Length() <= kQuickBytes ? serve() : api.Post(std::move(serve));
+  }
+
+  Api& api;
+  Traffic& traffic;
+  Caller caller;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_RPC_CALL_H_

@@ -1,0 +1,62 @@
+#include "server/rpc/traffic.h"
+
+#include <utility>
+
+#include "core/base/text.h"
+#include "proto/wire/grpc_bytes.h"
+
+namespace sketchd {
+
+absl::StatusOr<Reservation> Traffic::Admit(size_t message_bytes,
+                                           uint64_t cost) {
+  if (bytes_.used() >=
+      bytes_.limit() / 4 * (message_bytes <= kSmallBytes ? 4 : 3)) {
+    return Unavailable(
+        "the server has {} of requests and replies under way; try again "
+        "shortly",
+        FormatBytes(static_cast<double>(bytes_.used())));
+  }
+  Reservation share(bytes_);
+  share.Set(cost);
+  return share;
+}
+
+absl::StatusOr<Reservation> Traffic::AdmitRequest(size_t bytes) {
+  constexpr uint64_t kCallBytes = 8 << 10;
+  return Admit(bytes, kCallBytes + 4 * bytes);
+}
+
+absl::StatusOr<grpc::ByteBuffer> Traffic::Carry(
+    const google::protobuf::Message& reply) {
+  const grpc::Slice bytes = wire::SerializeToSlice(reply);
+  if (bytes.size() <= kSmallBytes / 8) return grpc::ByteBuffer(&bytes, 1);
+  struct Held {
+    std::shared_ptr<Traffic> traffic;
+    Reservation share;
+    grpc::Slice bytes;
+  };
+  SKETCHD_ASSIGN_OR_RETURN(Reservation share, AdmitReply(bytes.size()));
+  const grpc::Slice counted(
+      const_cast<uint8_t*>(bytes.begin()), bytes.size(),
+      [](void* held) { delete static_cast<Held*>(held); },
+      new Held{shared_from_this(), std::move(share), bytes});
+  return grpc::ByteBuffer(&counted, 1);
+}
+
+absl::StatusOr<Reservation> Traffic::OpenStream() {
+  Reservation slot(streams_);
+  if (slot.Grow(1).ok()) return slot;
+  return ResourceExhausted(
+      "the server has its limit of {} streams open; close some, or raise "
+      "--max-streams",
+      FormatCount(streams_.limit()));
+}
+
+absl::StatusOr<Reservation> Traffic::StartLongDownload() {
+  Reservation slot(long_downloads_);
+  if (slot.Grow(1).ok()) return slot;
+  return Unavailable("the server has {} downloads under way; try again shortly",
+                     kMaxLongDownloads);
+}
+
+}  // namespace sketchd

@@ -1,0 +1,66 @@
+#ifndef SKETCHD_SERVER_RPC_UPLOAD_H_
+#define SKETCHD_SERVER_RPC_UPLOAD_H_
+
+#include <utility>
+
+#include "proto/wire/grpc_bytes.h"
+#include "server/rpc/call.h"
+
+namespace sketchd {
+
+using UpStream = grpc::ServerReadReactor<grpc::ByteBuffer>;
+
+// A call whose requests build up a State, until one has a commit. Frees itself
+// when the call ends.
+template <class Request, class Response, class State>
+class Upload final : public UpStream {
+ public:
+  Upload(const RpcCall& call, grpc::ByteBuffer& outgoing)
+      : call_(call),
+        slot_(call.AdmitStream()),
+        upload_{call.api.NewReservation()},
+        outgoing_(outgoing) {
+    slot_.ok() ? StartRead(&incoming_) : End(slot_.status());
+  }
+
+  void OnReadDone(bool ok) override {
+    if (!ok) return End(InvalidArgument("the upload ended without a commit"));
+    call_.Serve(incoming_, [this] { Receive(); });
+  }
+
+  void OnDone() override { delete this; }
+
+ private:
+  void Receive() {
+    if (const absl::Status parsed = wire::Parse(incoming_, request_);
+        !parsed.ok())
+      return End(parsed);
+    call_.api.Receive(
+        call_.caller, request_, upload_, [this](const absl::Status& received) {
+          if (!received.ok()) return End(received);
+          request_.has_commit() ? Commit() : StartRead(&incoming_);
+        });
+  }
+
+  void Commit() {
+    call_.api.Commit(call_.caller, request_.commit(), std::move(upload_),
+                     response_, [this](const absl::Status& status) {
+                       outgoing_ = wire::Serialize(response_);
+                       End(status);
+                     });
+  }
+
+  void End(const absl::Status& status) { Finish(wire::ToGrpc(status)); }
+
+  const RpcCall call_;
+  const absl::StatusOr<Reservation> slot_;
+  State upload_;
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer& outgoing_;
+  Request request_;
+  Response response_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_RPC_UPLOAD_H_

@@ -1,0 +1,32 @@
+#ifndef SKETCHD_SERVER_STORE_ROSTER_H_
+#define SKETCHD_SERVER_STORE_ROSTER_H_
+
+#include <mutex>
+#include <vector>
+
+#include "server/store/apply.h"
+
+namespace sketchd {
+
+// The names, as they were at one position of the log. A snapshot or a backup
+// takes one and then saves the sketches while writes go on.
+struct Roster {
+  using Entry = Directory::Entry;
+
+  // `apply_lock` guards `state`, and is let go at once.
+  static Roster Of(State& state, std::unique_lock<std::mutex>& apply_lock) {
+    Roster roster{state.now, state.stamp};
+    const auto frozen = state.directory.Freeze();
+    apply_lock.unlock();
+    roster.entries = frozen->Take();
+    return roster;
+  }
+
+  Instant now;
+  uint64_t stamp = 0;
+  std::vector<Entry> entries;  // In no particular order.
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_SERVER_STORE_ROSTER_H_
