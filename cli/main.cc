@@ -10,10 +10,13 @@ absl::Status Run(const Arguments& args) {
   if (const absl::Status status = client.CheckReachable(); !status.ok()) {
     return Unavailable(
         "{}; start one with `sketchd`, name another with --server, or check "
-        "that both ends agree on TLS",
+        "TLS, certificates and the server's log",
         MessageOf(status));
   }
-  SKETCHD_RETURN_IF_ERROR(args.command(client, args));
+  const absl::Status status = args.command(client, args);
+  if (absl::IsDeadlineExceeded(status))
+    return {status.code(), MessageOf(status) + "; --timeout allows more time"};
+  SKETCHD_RETURN_IF_ERROR(status);
   return FlushOutput();
 }
 

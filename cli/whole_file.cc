@@ -41,20 +41,26 @@ absl::Status WriteAll(const Stream& file, const std::string& path,
 
 absl::Status WriteFile(const std::string& path, mode_t mode,
                        const Producer& produce) {
+  namespace fs = std::filesystem;
   std::error_code ignored;
-  const auto existing = std::filesystem::symlink_status(path, ignored);
-  // A pipe, a device or a link must be written through, not replaced.
-  if (path == "-" || (exists(existing) && !is_regular_file(existing)))
+  const fs::file_status existing = fs::status(path, ignored);
+  // A pipe or a device must be written through, not replaced.
+  if (path == "-" || (existing.type() != fs::file_type::not_found &&
+                      !is_regular_file(existing)))
     return WriteAll(Open(path, stdout, "wb"), path, produce);
 
-  const std::string draft = fmt::format("{}.{}.draft", path, getpid());
+  fs::path target = path;
+  while (fs::is_symlink(target, ignored))
+    target = target.parent_path() / fs::read_symlink(target, ignored);
+  const std::string draft =
+      fmt::format("{}.{}.draft", target.string(), getpid());
   const int descriptor =
       open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor < 0) return Cannot("write", path);
   const Stream file(fdopen(descriptor, "wb"), std::fclose);
   absl::Status status = WriteAll(file, path, produce);
-  if (status.ok() &&
-      (fsync(descriptor) != 0 || std::rename(draft.c_str(), path.c_str()) != 0))
+  if (status.ok() && (fsync(descriptor) != 0 ||
+                      std::rename(draft.c_str(), target.c_str()) != 0))
     status = Cannot("write", path);
   if (!status.ok()) std::remove(draft.c_str());
   return status;

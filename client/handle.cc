@@ -21,7 +21,8 @@ absl::Status WithProgress(const absl::Status& failure, std::string_view verb,
   absl::Status status = Annotate(
       failure,
       fmt::format("after {} the first {} items", verb, FormatCount(added)));
-  status.SetPayload(kItemsAddedKey, absl::Cord(Encode(added)));
+  status.SetPayload(kItemsAddedKey,
+                    absl::Cord(absl::string_view(Encode(added))));
   return status;
 }
 

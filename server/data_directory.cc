@@ -15,6 +15,13 @@ namespace {
 
 namespace ipc = boost::interprocess;
 
+// A file that is there from the start of a restore to its end.
+constexpr char kRestoring[] = "restoring";
+
+bool IsDataFile(const Path& path) {
+  return path.filename().string().find_first_not_of("0123456789") == 20;
+}
+
 absl::StatusOr<ipc::mapped_region> MapFile(const Path& path) {
   try {
     return ipc::mapped_region(ipc::file_mapping(path.c_str(), ipc::read_only),
@@ -30,26 +37,39 @@ absl::StatusOr<ipc::mapped_region> MapFile(const Path& path) {
 absl::Status RestoreInto(FileSystem& files, const Path& directory,
                          const Path& backup, MemoryBudget& budget) {
   SKETCHD_ASSIGN_OR_RETURN(const auto paths, files.List(directory));
+  const Path mark = directory / kRestoring;
+  const bool is_retry = std::ranges::count(paths, mark) > 0;
   for (const Path& path : paths) {
-    if (path.filename() == "lost+found") continue;
-    return FailedPrecondition(
-        "{} is not empty; pick a new --data-dir, or drop --restore to serve "
-        "what it has",
-        directory.string());
+    if (path.filename() == "lost+found" || path == mark) continue;
+    if (!is_retry) {
+      return FailedPrecondition(
+          "{} is not empty; pick a new --data-dir, or drop --restore to serve "
+          "what it has",
+          directory.string());
+    }
+    if (IsDataFile(path)) SKETCHD_RETURN_IF_ERROR(files.Remove(path));
   }
   SKETCHD_ASSIGN_OR_RETURN(const ipc::mapped_region bytes, MapFile(backup));
+  SKETCHD_RETURN_IF_ERROR(files.Create(mark).status());
+  SKETCHD_RETURN_IF_ERROR(files.SyncDirectory(directory));
   SKETCHD_ASSIGN_OR_RETURN(
       const Position first,
       RestoreBackup(
           {static_cast<const char*>(bytes.get_address()), bytes.get_size()},
           std::make_unique<LocalSnapshotStore>(files, directory), budget));
-  // Last, since without it an unfinished restore cannot pass for data.
-  return LocalLog::Create(files, directory, first);
+  SKETCHD_RETURN_IF_ERROR(LocalLog::Create(files, directory, first));
+  SKETCHD_RETURN_IF_ERROR(files.Remove(mark));
+  return files.SyncDirectory(directory);
 }
 
 absl::StatusOr<std::unique_ptr<Partition>> OpenPartition(FileSystem& files,
                                                          const Path& directory,
                                                          MemoryBudget& budget) {
+  if (files.Open(directory / kRestoring).ok()) {
+    return FailedPrecondition(
+        "a restore into {} did not finish; start with --restore again",
+        directory.string());
+  }
   auto partition = Partition::Open(
       std::make_unique<LocalLog>(files, directory),
       std::make_unique<LocalSnapshotStore>(files, directory), budget);

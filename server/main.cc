@@ -39,11 +39,8 @@ absl::StatusOr<std::optional<Tls>> ReadTls(const Options& options) {
   SKETCHD_ASSIGN_OR_RETURN(tls.key, ReadSetting(options.tls_key));
   if (!options.tls_client_ca.empty()) {
     SKETCHD_ASSIGN_OR_RETURN(tls.client_ca, ReadSetting(options.tls_client_ca));
-    if (tls.client_ca->find("BEGIN CERTIFICATE") == std::string::npos) {
-      return InvalidArgument("{} has no PEM certificate",
-                             options.tls_client_ca);
-    }
   }
+  SKETCHD_RETURN_IF_ERROR(ContextFor(tls).status());
   return tls;
 }
 
@@ -120,8 +117,7 @@ absl::Status ServeUntilSignal(const Options& options, Front& front,
 
 absl::Status Run(const Options& options) {
   Front front;
-  boost::asio::signal_set hang_ups(front.events);
-  if (!options.tokens.empty()) hang_ups.add(SIGHUP);
+  boost::asio::signal_set hang_ups(front.events, SIGHUP);
   SKETCHD_RETURN_IF_ERROR(LoadTokens(options, front.access));
   ReloadOnHangUp(hang_ups, options, front.access);
   SKETCHD_ASSIGN_OR_RETURN(front.tls, ReadTls(options));

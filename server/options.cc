@@ -49,6 +49,9 @@ void SetMemory(const std::string& max_memory, Options& options) {
   options.max_memory = max_memory.empty()
                            ? machine / 2
                            : ValueOf("--max-memory", ParseBytes(max_memory));
+  if (options.max_memory == 0)
+    throw CLI::ValidationError(
+        "--max-memory", "it must be above 0; leave it out for the default");
   if (const uint64_t most = machine / 4 * 3; options.max_memory > most) {
     throw CLI::ValidationError(
         "--max-memory", fmt::format("the machine or its cgroup has {}, so more "
@@ -110,9 +113,16 @@ Options ParseOptions(int argc, char** argv) {
                    "Close new connections past this many"),
         {"--max-streams", &options.max_streams,
          "Refuse new streaming calls past this many"}}) {
-    app.add_option(flag, *limit, help)
+    app.add_option_function<std::string>(
+           flag,
+           [flag = flag, limit = limit](const std::string& text) {
+             *limit = ValueOf(flag, ParseCount(text));
+             if (*limit < 1 || *limit > 10'000'000)
+               throw CLI::ValidationError(flag, "it must be from 1 to 10M");
+           },
+           help)
         ->type_name("N")
-        ->check(CLI::Range(1, 10'000'000).description(""));
+        ->default_str(std::to_string(*limit));
   }
   const auto add_file = [&](const char* flag, std::string& path,
                             const char* help) {

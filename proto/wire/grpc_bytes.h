@@ -42,6 +42,12 @@ inline grpc::Status ToGrpc(const absl::Status& status) {
 }
 
 inline absl::Status FromGrpc(const grpc::Status& status) {
+  // gRPC resets calls when it is short of memory, even those that have been
+  // applied.
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED &&
+      status.error_message().find("RST_STREAM") != std::string::npos)
+    return Unavailable("the server has too much under way ({})",
+                       status.error_message());
   return {static_cast<absl::StatusCode>(status.error_code()),
           status.error_message()};
 }

@@ -1,4 +1,4 @@
 sketchd_library(net
-  SOURCES listener.cc
-  PUBLIC sketchd::core Threads::Threads
+  SOURCES listener.cc tls.cc
+  PUBLIC OpenSSL::SSL sketchd::core Threads::Threads
   PRIVATE spdlog::spdlog)

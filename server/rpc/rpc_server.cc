@@ -7,6 +7,7 @@
 #include <chrono>
 #include <utility>
 
+#include "grpc/health/v1/health.pb.h"
 #include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
 #include "server/rpc/batch_stream.h"
@@ -210,6 +211,8 @@ class GrpcServer final : public RpcServer {
         lists_(api, *traffic_),
         admin_(api, *traffic_) {
     grpc::EnableDefaultHealthCheckService(true);
+    grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for
+                                                         // reflection.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
@@ -273,9 +276,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Api& api, const RpcOptions& options) {
   auto server = std::make_unique<GrpcServer>(api, options);
   if (server->started()) return server;
-  return InvalidArgument(
-      "cannot serve TLS; check that the TLS files are PEM, and that the key is "
-      "the certificate's");
+  return Unknown("gRPC did not start");
 }
 
 }  // namespace sketchd

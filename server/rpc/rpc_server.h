@@ -6,16 +6,9 @@
 #include <string>
 
 #include "server/api/api.h"
+#include "server/net/tls.h"
 
 namespace sketchd {
-
-// In PEM.
-struct Tls {
-  std::string certificate;
-  std::string key;
-  std::optional<std::string>
-      client_ca;  // If set, clients need a certificate from it.
-};
 
 struct RpcOptions {
   std::optional<Tls> tls;

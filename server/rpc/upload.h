@@ -25,6 +25,9 @@ class Upload final : public UpStream {
 
   void OnReadDone(bool ok) override {
     if (!ok) return End(InvalidArgument("the upload ended without a commit"));
+    absl::StatusOr<Reservation> share = call_.Admit(incoming_);
+    if (!share.ok()) return End(share.status());
+    share_.emplace(*std::move(share));
     call_.Serve(incoming_, [this] { Receive(); });
   }
 
@@ -35,11 +38,19 @@ class Upload final : public UpStream {
     if (const absl::Status parsed = wire::Parse(incoming_, request_);
         !parsed.ok())
       return End(parsed);
-    call_.api.Receive(
-        call_.caller, request_, upload_, [this](const absl::Status& received) {
-          if (!received.ok()) return End(received);
-          request_.has_commit() ? Commit() : StartRead(&incoming_);
-        });
+    call_.api.Receive(call_.caller, request_, upload_,
+                      [this](const absl::Status& received) {
+                        if (!received.ok()) return End(received);
+                        request_.has_commit() ? Commit() : ReadNext();
+                      });
+  }
+
+  // A client that then goes quiet holds no more than its upload.
+  void ReadNext() {
+    incoming_.Clear();
+    Request().Swap(&request_);
+    share_.reset();
+    StartRead(&incoming_);
   }
 
   void Commit() {
@@ -55,6 +66,7 @@ class Upload final : public UpStream {
   const RpcCall call_;
   const absl::StatusOr<Reservation> slot_;
   State upload_;
+  std::optional<Reservation> share_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer& outgoing_;
   Request request_;

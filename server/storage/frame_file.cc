@@ -183,8 +183,9 @@ absl::StatusOr<FrameFile> FrameFiles::Open(Position position) {
   SKETCHD_ASSIGN_OR_RETURN(const auto first, file.Next());
   const auto header = Decode<FileHeader>(first.value_or(""));
   if (!header.ok() || header->type != "sketchd " + type_) {
-    return DataLoss("{} is damaged at offset 0: it is not a sketchd {}",
-                    path.string(), type_);
+    return DataLoss(
+        "{} is damaged at offset 0: it does not start as a .{} file does",
+        path.string(), type_);
   }
   if (header->version != kFormatVersion) {
     return FailedPrecondition("{} has format {}, which needs a newer sketchd",

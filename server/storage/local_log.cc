@@ -51,7 +51,8 @@ absl::Status LocalLog::Replay(Position first) {
   auto segment = std::ranges::upper_bound(segments_, first);
   if (segment == segments_.begin()) {
     return DataLoss(
-        "the log has no record {}: {} or the snapshot after it is missing",
+        "the log has no record {}: either the latest .snapshot file is "
+        "missing, or {} is",
         first, files_.PathOf(first).string());
   }
   for (next_ = *--segment; segment != segments_.end(); ++segment) {

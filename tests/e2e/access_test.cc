@@ -214,6 +214,23 @@ TEST_F(Tls, BothEndsCheckTheOther) {
   EXPECT_FALSE(Connects(mutual, "server", "stranger"));
 }
 
+TEST_F(Tls, FilesThatCannotWorkStopStartUp) {
+  const auto error_with = [&](const char* certificate, const char* key,
+                              const char* ca) {
+    return RunProgram("sketchd",
+                      {"--listen", "127.0.0.1:0", "--data-dir",
+                       File("server.pem"), "--tls-cert", File(certificate),
+                       "--tls-key", File(key), "--tls-client-ca", File(ca)})
+        .err;
+  };
+  EXPECT_THAT(error_with("server.key", "server.key", "client.pem"),
+              testing::HasSubstr("--tls-cert is not"));
+  EXPECT_THAT(error_with("server.pem", "client.key", "client.pem"),
+              testing::HasSubstr("--tls-key is not"));
+  EXPECT_THAT(error_with("server.pem", "server.key", "client.key"),
+              testing::HasSubstr("--tls-client-ca has no"));
+}
+
 // The data directory is a file, so one that gets past the check stops there and
 // never listens.
 TEST_F(Tls, BeyondLoopbackNeedsTlsAndAuthenticationOrAMesh) {

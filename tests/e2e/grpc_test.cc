@@ -9,6 +9,7 @@
 #include <list>
 #include <thread>
 
+#include "proto/wire/grpc_bytes.h"
 #include "sketchd/v1/sketch_service.grpc.pb.h"
 #include "tests/e2e/fixture.h"
 
@@ -68,6 +69,20 @@ TEST_F(Grpc, ServesHealthAndReflection) {
           .value(),
       testing::AllOf(HasSubstr("sketchd.v1.SketchService"),
                      HasSubstr("sketchd.v1.AdminService")));
+  EXPECT_THAT(
+      CallRaw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+              "\x22\x15grpc.health.v1.Health")
+          .value(),
+      HasSubstr("HealthCheckRequest"));
+}
+
+TEST(Statuses, AResetCallIsNoRefusal) {
+  EXPECT_TRUE(Fails(wire::FromGrpc({grpc::RESOURCE_EXHAUSTED,
+                                    "Received RST_STREAM with error code 11"}),
+                    Code::kUnavailable));
+  EXPECT_TRUE(
+      Fails(wire::FromGrpc({grpc::RESOURCE_EXHAUSTED, "the filter is full"}),
+            Code::kResourceExhausted));
 }
 
 TEST_F(Grpc, AMessageThatDoesNotParseGetsAClearError) {

@@ -76,6 +76,36 @@ TEST_F(Operating, ABackupOfALiveServerRestores) {
               HasSubstr("not a whole backup"));
 }
 
+TEST_F(Operating, AFailedBackupLeavesTheLastOneEvenThroughALink) {
+  const std::string link = scratch_ / "latest";
+  std::filesystem::create_symlink("backup", link);
+  Out({"backup", link});
+  const std::string good = ReadFile(scratch_ / "backup");
+  EXPECT_EQ(std::filesystem::status(link).permissions(),
+            std::filesystem::perms{0600});
+  WriteFile(scratch_ / "tokens", "0123456789abcdef admin *");
+  RestartWith({"--tokens", scratch_ / "tokens"});
+  EXPECT_NE(Ctl({"backup", link}).code, 0);
+  EXPECT_THAT(ReadFile(link),
+              testing::AllOf(testing::StartsWith("sketchdB"), good));
+}
+
+TEST_F(Operating, AnUnfinishedRestoreIsNotServedAndCanBeRepeated) {
+  Out({"create", "hll", "kept"});
+  Out({"backup", scratch_ / "backup"});
+  server_.Stop();
+  WriteFile(server_.data_dir() / "restoring", "");
+  EXPECT_THAT(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--data-dir",
+                                     server_.data_dir()})
+                  .err,
+              HasSubstr("did not finish"));
+  server_.set_flags({"--restore", scratch_ / "backup"});
+  server_.Start();
+  kill(server_.pid(), SIGHUP);  // Which is harmless without tokens.
+  EXPECT_OK(client_.Get("kept"));
+  EXPECT_EQ(server_.Stop(), 0);
+}
+
 TEST_F(Operating, AFullDiskRefusesWritesOnlyWhileItLasts) {
   const auto seen = client_.Create<client::BloomFilter>("seen", {}).value();
   ASSERT_OK(seen.Add("before"));
