@@ -51,14 +51,6 @@ std::optional<std::string> ToAscii(std::string_view name) {
   return ascii;
 }
 
-// A browser takes such a name as an IPv4 address, or not at all.
-bool EndsInNumber(std::string_view name) {
-  if (name.ends_with('.')) name.remove_suffix(1);
-  const std::string_view label = name.substr(name.rfind('.') + 1);
-  if (label.starts_with("0x")) return kHexDigits.HasAll(label.substr(2));
-  return !label.empty() && kDigits.HasAll(label);
-}
-
 void AppendAddress(int family, const void* address, std::string& out) {
   std::array<char, INET6_ADDRSTRLEN> text;
   out += inet_ntop(family, address, text.data(), text.size());
@@ -126,6 +118,13 @@ HostType AppendUnusualName(std::string name, std::string& out) {
 }
 
 }  // namespace
+
+bool EndsInNumber(std::string_view name) {
+  if (name.ends_with('.')) name.remove_suffix(1);
+  const std::string_view label = name.substr(name.rfind('.') + 1);
+  if (label.starts_with("0x")) return kHexDigits.HasAll(label.substr(2));
+  return !label.empty() && kDigits.HasAll(label);
+}
 
 HostType AppendHost(std::string_view raw, std::string& out) {
   if (raw.empty()) return HostType::kInvalid;

@@ -10,6 +10,10 @@ namespace sketchd::blocklist {
 
 enum class HostType { kInvalid, kName, kAddress };
 
+// A browser takes such a name as an IPv4 address, or not at all. Only one with
+// stray dots, such as "a.0..", gets past that, and no DNS has it.
+bool EndsInNumber(std::string_view name);
+
 // Appends the host that a browser would visit for `raw` (WHATWG), without stray
 // dots, and with every form of an IPv4 address as dotted decimal.
 HostType AppendHost(std::string_view raw, std::string& out);

@@ -113,7 +113,7 @@ bool RuleParser::ParseUrl(std::string_view text) {
             text.starts_with(host));
   }
   return host != "." && host.size() <= kMaxHostBytes &&
-         kHostCharacters.HasAll(host);
+         kHostCharacters.HasAll(host) && !EndsInNumber(host);
 }
 
 absl::StatusOr<Rule> RuleParser::Parse(std::string_view text,

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cli/feed_reader.h"
+#include "core/blocklist/host.h"
 #include "proto/wire/blocklist.h"
 #include "tests/fuzz/targets.h"
 
@@ -14,7 +15,8 @@ namespace {
 // it.
 void RunUrl(std::string_view bytes) {
   blocklist::Url url;
-  if (url.Parse(bytes)) {
+  if (url.Parse(bytes) &&
+      (url.is_address() || !blocklist::EndsInNumber(url.host()))) {
     blocklist::Url again;
     Require(again.Parse("http://" + url.text()) && again.text() == url.text());
   }
@@ -23,6 +25,7 @@ void RunUrl(std::string_view bytes) {
     blocklist::RuleParser parser;
     const absl::StatusOr<blocklist::Rule> rule = parser.Parse(bytes, scope);
     if (!rule.ok()) continue;
+    Require(blocklist::Url().Parse(fmt::format("http://{}", rule->text)));
     Hashes keys;
     AppendKeys(parser.url(), keys);
     Require(rule->Covers(parser.url()) &&
