@@ -5,6 +5,7 @@ sketchd_library(core
     base/envelope.cc
     base/large_array.cc
     base/portable_math.cc
+    base/sort.cc
     base/text.cc
     base/words.cc
     blocklist/blocklist.cc
@@ -37,9 +38,10 @@ sketchd_library(core
     sketch/sketch_spec.cc
     sketch/t_digest.cc
     sketch/top_k.cc
+    sketch/tracked_items.cc
     sketch/window_spec.cc
   PUBLIC absl::btree absl::flat_hash_map absl::status absl::statusor Boost::headers fmt::fmt
-  PRIVATE absl::strings absl::time hwy::hwy ICU::uc PkgConfig::psl PkgConfig::xxhash)
+  PRIVATE absl::strings absl::time hwy::hwy hwy::hwy_contrib ICU::uc PkgConfig::psl PkgConfig::xxhash)
 if(NOT SKETCHD_SANITIZE)
   target_compile_options(sketchd_core PRIVATE $<$<CONFIG:Release>:-O3>)
 endif()

@@ -40,6 +40,13 @@ std::optional<long double> ParseScaled(std::string_view text,
   return std::nullopt;
 }
 
+// It never stops early, so that the compiler uses vector instructions.
+bool AllBytesIn(std::string_view text, uint8_t lowest, uint8_t highest) {
+  uint8_t most = 0;
+  for (const char c : text) most = std::max<uint8_t>(most, c - lowest);
+  return most <= highest - lowest;
+}
+
 bool IsPrintable(UChar32 c) {
   if (c < 0x80) return c >= ' ' && c != 0x7f;
   return (U_GET_GC_MASK(c) & (U_GC_CC_MASK | U_GC_ZL_MASK | U_GC_ZP_MASK)) ==
@@ -49,7 +56,17 @@ bool IsPrintable(UChar32 c) {
 
 }  // namespace
 
+bool IsUtf8(std::string_view text) {
+  if (AllBytesIn(text, 0, 0x7f)) return true;
+  UChar32 c = 0;
+  for (size_t next = 0; next < text.size() && c >= 0;) {
+    U8_NEXT(text, next, text.size(), c);
+  }
+  return c >= 0;
+}
+
 std::string Printable(std::string_view text) {
+  if (AllBytesIn(text, ' ', '~')) return std::string(text);
   std::string printable;
   for (size_t next = 0; next < text.size();) {
     const size_t start = next;
@@ -66,6 +83,9 @@ std::string Printable(std::string_view text) {
 }
 
 std::string_view Trim(std::string_view text) {
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+  if (!text.empty() && is_plain(text.front()) && is_plain(text.back()))
+    return text;
   absl::string_view rest(text.data(), text.size());
   do {
     rest = absl::StripAsciiWhitespace(rest);

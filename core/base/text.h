@@ -20,6 +20,8 @@ using Consumer = std::function<absl::Status(std::string_view)>;
 // escapes (\t, \n, \x1b), so that it cannot forge a row or drive a terminal.
 std::string Printable(std::string_view text);
 
+bool IsUtf8(std::string_view text);
+
 // Drops white space, no-break spaces, and the byte order marks that joining
 // files leaves inside.
 std::string_view Trim(std::string_view text);

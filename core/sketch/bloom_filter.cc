@@ -1,8 +1,10 @@
 #include "core/sketch/bloom_filter.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
+#include <utility>
 
 namespace sketchd {
 namespace {
@@ -25,10 +27,20 @@ bool IsOverfull(const Layout& layout, uint64_t load) {
 }
 
 // How many distinct items two stages hold between them.
-uint64_t UnionLoad(const Stage& a, const Stage& b) {
-  const double estimate = ItemsAt(a.layout, CountUnionBits(a, b));
+uint64_t UnionLoad(const Stage& a, const Stage& b, uint64_t union_bits) {
+  const double estimate = ItemsAt(a.layout, union_bits);
   return std::clamp(static_cast<uint64_t>(std::round(estimate)),
                     std::max(a.load, b.load), a.load + b.load);
+}
+
+// Goes by the load's top 12 bits, which gives the error to within a percent.
+void UpdateError(Stage& stage) {
+  const int dropped = std::max<int>(std::bit_width(stage.load), 12) - 12;
+  const uint64_t rounded = stage.load >> dropped << dropped;
+  if (std::exchange(stage.error_load, rounded) == rounded) return;
+  // The load leaves out the items that were false positives when added.
+  const auto load = static_cast<double>(rounded);
+  stage.error = ErrorAt(stage.layout, load / (1 - ErrorAt(stage.layout, load)));
 }
 
 }  // namespace
@@ -102,6 +114,7 @@ absl::StatusOr<Flags> BloomFilter::Apply(const Hashes& hashes) {
       Insert(stage, std::span(hashes).subspan(done, count), &found[done]);
       done += count;
     }
+    UpdateError(stage);
     Probe(stage, std::span(hashes).subspan(done), found.data() + done);
   }
   items_ = items;
@@ -147,27 +160,29 @@ absl::Status BloomFilter::Merge(const BloomFilter& other) {
     return filter::GrewApart(CheckSameFields(spec_, other.spec_));
   }
 
-  std::vector<uint64_t> loads;
-  uint64_t needed = fill().load;
+  // A first pass is needed only if the union might not fit.
+  const size_t shared = std::min(stages_.size(), plan.size());
+  uint64_t needed = fill().load + other.fill().load;
   bool overfull = false;
-  for (size_t i = 0; i < plan.size(); ++i) {
-    const bool shared = i < stages_.size();
-    const uint64_t load = shared ? UnionLoad(stages_[i], other.stages_[i])
-                                 : other.stages_[i].load;
+  for (size_t i = 0; i < shared; ++i) {
+    const Stage& ours = stages_[i];
+    const Stage& theirs = other.stages_[i];
+    if (!IsOverfull(plan[i], ours.load + theirs.load)) continue;
+    const uint64_t load = UnionLoad(ours, theirs, CountUnionBits(ours, theirs));
     overfull |= IsOverfull(plan[i], load);
-    loads.push_back(load);
-    needed += load - (shared ? stages_[i].used() : 0);
+    needed += load - ours.used() - theirs.used();
   }
   if (overfull) {
     return filter::TooFullToMerge(spec_.capacity, spec_.error,
                                   ToCount(std::ceil(bloom::WithSlack(needed))));
   }
-
-  for (size_t i = 0; i < loads.size(); ++i) {
-    if (i == stages_.size()) AddStage(plan[i]);
-    UniteBits(stages_[i], other.stages_[i]);
-    stages_[i].load = loads[i];
+  for (size_t i = 0; i < shared; ++i) {
+    stages_[i].load = UnionLoad(stages_[i], other.stages_[i],
+                                UniteBits(stages_[i], other.stages_[i]));
+    UpdateError(stages_[i]);
   }
+  for (size_t i = shared; i < plan.size(); ++i)
+    stages_.push_back(other.stages_[i]);
   items_ = items;
   return absl::OkStatus();
 }
@@ -176,10 +191,7 @@ Stats BloomFilter::stats() const {
   Stats stats{.items = items_};
   for (const Stage& stage : stages_) {
     stats.bytes += stage.layout.bytes();
-    // The load leaves out the items that were false positives when added.
-    const auto load = static_cast<double>(stage.load);
-    stats.error +=
-        ErrorAt(stage.layout, load / (1 - ErrorAt(stage.layout, load)));
+    stats.error += stage.error;
   }
   return stats;
 }
@@ -215,6 +227,7 @@ BloomFilter BloomFilter::Load(const Spec& spec, Reader& reader) {
                       !IsOverfull(layout, stage.load),
                   kImpossible);
     used -= stage.used();
+    if (reader.ok()) UpdateError(stage);
   }
   reader.Expect(used == 0, kImpossible);
   return filter;

@@ -175,24 +175,26 @@ void InsertImpl(Stage& stage, std::span<const Hash> hashes, uint8_t* found) {
       [&](auto index) { InsertInRounds<index + 1>(stage, hashes, found); });
 }
 
-uint64_t CountUnionBitsImpl(const Stage& a, const Stage& b) {
+// Also stores the union, unless Lane is const.
+template <class Lane>
+HWY_INLINE uint64_t CountUnion(std::span<Lane> ours, const uint64_t* theirs) {
   const Tag tag;
   Vector counts = hn::Zero(tag);
-  for (size_t i = 0; i < a.lanes.size(); i += hn::Lanes(tag)) {
-    counts += hn::PopulationCount(
-        hn::Or(hn::Load(tag, &a.lanes[i]), hn::Load(tag, &b.lanes[i])));
+  for (size_t i = 0; i < ours.size(); i += hn::Lanes(tag)) {
+    const Vector both =
+        hn::Or(hn::Load(tag, &ours[i]), hn::Load(tag, &theirs[i]));
+    counts += hn::PopulationCount(both);
+    if constexpr (!std::is_const_v<Lane>) hn::Store(both, tag, &ours[i]);
   }
   return hn::GetLane(hn::SumOfLanes(tag, counts));
 }
 
-void UniteBitsImpl(Stage& into, const Stage& from) {
-  const Tag tag;
-  const std::span<uint64_t> ours = into.lanes;
-  const std::span<const uint64_t> theirs = from.lanes;
-  for (size_t i = 0; i < ours.size(); i += hn::Lanes(tag)) {
-    hn::Store(hn::Or(hn::Load(tag, &ours[i]), hn::Load(tag, &theirs[i])), tag,
-              &ours[i]);
-  }
+uint64_t CountUnionBitsImpl(const Stage& a, const Stage& b) {
+  return CountUnion(std::span(a.lanes), b.lanes.data());
+}
+
+uint64_t UniteBitsImpl(Stage& into, const Stage& from) {
+  return CountUnion(std::span(into.lanes), from.lanes.data());
 }
 
 }  // namespace
@@ -219,8 +221,8 @@ uint64_t CountUnionBits(const Stage& a, const Stage& b) {
   return HWY_DYNAMIC_DISPATCH(CountUnionBitsImpl)(a, b);
 }
 
-void UniteBits(Stage& into, const Stage& from) {
-  HWY_DYNAMIC_DISPATCH(UniteBitsImpl)(into, from);
+uint64_t UniteBits(Stage& into, const Stage& from) {
+  return HWY_DYNAMIC_DISPATCH(UniteBitsImpl)(into, from);
 }
 
 }  // namespace sketchd::bloom

@@ -19,6 +19,9 @@ struct Stage {
   // Distinct items. A merge may take it past the capacity, into the slack.
   uint64_t load = 0;
   LargeArray<uint64_t> lanes;
+  // Slow to work out, so it is kept for a load that is nearly the same.
+  double error = 0;
+  uint64_t error_load = 0;
 
   uint64_t used() const { return std::min(load, layout.capacity); }
   uint64_t room() const { return layout.capacity - used(); }
@@ -31,10 +34,10 @@ void Probe(const Stage& stage, std::span<const Hash> hashes, uint8_t* found);
 // room for them all.
 void Insert(Stage& stage, std::span<const Hash> hashes, uint8_t* found);
 
-// For two stages of one layout: the number of bits set in either, and their
-// union.
+// For two stages of one layout: the number of bits set in either, which
+// UniteBits also leaves set in the first.
 uint64_t CountUnionBits(const Stage& a, const Stage& b);
-void UniteBits(Stage& into, const Stage& from);
+uint64_t UniteBits(Stage& into, const Stage& from);
 
 }  // namespace sketchd::bloom
 

@@ -1,33 +1,44 @@
 #include "core/sketch/centroids.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <span>
+
+#include "core/base/sort.h"
 
 namespace sketchd {
 namespace {
 
-// Joins each centroid into the one before it if `may_join(before, next)`.
-void JoinWhere(Centroids& sorted, auto may_join) {
-  if (sorted.empty()) return;
-  size_t last = 0;
-  for (size_t i = 1; i < sorted.size(); ++i) {
-    Centroid& into = sorted[last];
-    const Centroid next = sorted[i];
-    if (!may_join(into, next)) {
-      sorted[++last] = next;
-      continue;
-    }
-    const uint64_t weight = into.weight() + next.weight();
-    const bool mixed = into.mixed() || next.mixed() || into.mean != next.mean;
-    const double share =
-        static_cast<double>(next.weight()) / static_cast<double>(weight);
-    // Unlike a weighted sum, this cannot overflow or leave the two means.
-    into = {std::lerp(into.mean, next.mean, share) + 0.0,
-            weight | (mixed ? Centroid::kMixed : 0)};
+// Numbers in the same order as the values, and back.
+uint64_t SortKey(double value) {
+  const auto bits = std::bit_cast<int64_t>(value);
+  return bits ^ (bits >> 63 | INT64_MIN);
+}
+double ValueOfKey(uint64_t key) {
+  const auto bits = static_cast<int64_t>(key);
+  return std::bit_cast<double>(bits ^ (~bits >> 63 | INT64_MIN));
+}
+
+void JoinEqualValues(Centroids& sorted) {
+  const auto equal = [](const Centroid& a, const Centroid& b) {
+    return a.mean == b.mean && !a.mixed() && !b.mixed();
+  };
+  auto last = std::ranges::adjacent_find(sorted, equal);
+  if (last == sorted.end()) return;
+  for (const Centroid& next : std::span(last + 1, sorted.end())) {
+    equal(*last, next) ? void(last->weight_and_mark += next.weight())
+                       : void(*++last = next);
   }
-  sorted.resize(last + 1);
+  sorted.erase(last + 1, sorted.end());
+}
+
+// Weights are below 2^63, and a signed number converts faster.
+double AsDouble(uint64_t weight) {
+  return static_cast<double>(static_cast<int64_t>(weight));
 }
 
 }  // namespace
@@ -36,30 +47,73 @@ void JoinWhere(Centroids& sorted, auto may_join) {
 // but for a few at each end.
 uint64_t MaxCentroids(uint64_t compression) { return 2 * compression + 128; }
 
+void Sort(Centroids& centroids) {
+  if (std::ranges::any_of(centroids, [](const Centroid& one) {
+        return one.weight_and_mark != 1;
+      }))
+    return void(std::ranges::sort(centroids, std::less()));
+  std::vector<uint64_t> keys(centroids.size());
+  std::ranges::transform(centroids, keys.begin(), SortKey, &Centroid::mean);
+  SortNumbers(keys);
+  for (size_t i = 0; i < keys.size(); ++i)
+    centroids[i].mean = ValueOfKey(keys[i]);
+}
+
+// With no branch on the means, which a CPU could not predict.
+Centroids Interleave(const Centroids& a, const Centroids& b) {
+  Centroids all(a.size() + b.size());
+  size_t in_a = 0;
+  size_t in_b = 0;
+  while (in_a < a.size() && in_b < b.size()) {
+    const bool from_b = b[in_b].mean < a[in_a].mean;
+    all[in_a + in_b] = *std::array{&a[in_a], &b[in_b]}[from_b];
+    in_b += from_b;
+    in_a += !from_b;
+  }
+  const std::span rest =
+      in_a < a.size() ? std::span(a).subspan(in_a) : std::span(b).subspan(in_b);
+  std::ranges::copy(rest, all.end() - std::ssize(rest));
+  return all;
+}
+
 void Compress(Centroids& sorted, uint64_t total_weight, uint64_t compression) {
-  JoinWhere(sorted, [](const Centroid& a, const Centroid& b) {
-    return a.mean == b.mean && !a.mixed() && !b.mixed();
-  });
+  JoinEqualValues(sorted);
   if (sorted.size() <= compression) return;
 
   // A centroid at quantile q may hold pi * sqrt(q(1 - q)) / compression of the
   // weight. This is the paper's arcsine scale, squared so as to need no libm.
   const double step = std::numbers::pi / static_cast<double>(compression);
+  const auto room_at = [&](uint64_t edge) {
+    return step * step * AsDouble(edge) * AsDouble(total_weight - edge);
+  };
+  const double unit = 1 / AsDouble(total_weight);
   uint64_t below = 0;
-  JoinWhere(sorted, [&](const Centroid& a, const Centroid& b) {
-    const uint64_t joined = a.weight() + b.weight();
-    const auto spread = [&](uint64_t edge) {
-      return static_cast<double>(edge) *
-             static_cast<double>(total_weight - edge);
-    };
-    const auto size = static_cast<double>(joined);
-    if (size * size <=
-        step * step * std::min(spread(below), spread(below + joined))) {
-      return true;
+  size_t kept = 0;
+  for (size_t next = 0; next < sorted.size();) {
+    const double first = sorted[next].mean;
+    const double room = room_at(below);
+    uint64_t weight = sorted[next].weight();
+    uint64_t marks = sorted[next].weight_and_mark;
+    // Of halves and shares, since a plain weighted sum could overflow.
+    double offset = 0;
+    while (++next < sorted.size()) {
+      const uint64_t joined = weight + sorted[next].weight();
+      if (AsDouble(joined) * AsDouble(joined) >
+          std::min(room, room_at(below + joined)))
+        break;
+      offset += (sorted[next].mean / 2 - first / 2) *
+                (AsDouble(sorted[next].weight()) * unit);
+      marks |= sorted[next].weight_and_mark;
+      weight = joined;
     }
-    below += a.weight();
-    return false;
-  });
+    const double last = sorted[next - 1].mean;
+    const double mean = 2 * (first / 2 + offset / (AsDouble(weight) * unit));
+    sorted[kept++] = {std::min(std::max(mean, first), last) + 0.0,
+                      weight | (marks & Centroid::kMixed) |
+                          uint64_t{first < last} * Centroid::kMixed};
+    below += weight;
+  }
+  sorted.resize(kept);
 }
 
 Curve::Curve(const Centroids& sorted, double min, double max)

@@ -25,6 +25,10 @@ struct Centroid {
 
 using Centroids = std::vector<Centroid>;
 
+void Sort(Centroids& centroids);
+// Both must be in order of mean, and so is the result.
+Centroids Interleave(const Centroids& a, const Centroids& b);
+
 // The most centroids that Compress leaves.
 uint64_t MaxCentroids(uint64_t compression);
 

@@ -220,18 +220,26 @@ absl::Status CountMin::Merge(const CountMin& other) {
                            CheckedSum(total_weight_, other.total_weight_));
   items_ = items;
 
-  WidenToHold(std::visit(
-      [](const auto& ours, const auto& theirs) {
-        uint64_t largest = 0;
-        for (size_t i = 0; i < ours.size(); ++i) {
-          largest = std::max(largest, uint64_t{ours[i]} + theirs[i]);
-        }
+  // A first pass is needed only if a sum might not fit.
+  if (largest_cell_ + other.largest_cell_ > fill().limit) {
+    WidenToHold(std::visit(
+        [](const auto& ours, const auto& theirs) {
+          uint64_t largest = 0;
+          for (size_t i = 0; i < ours.size(); ++i)
+            largest = std::max(largest, uint64_t{ours[i]} + theirs[i]);
+          return largest;
+        },
+        cells_, other.cells_));
+  }
+  largest_cell_ = std::visit(
+      []<class Cell>(LargeArray<Cell>& table,
+                     const auto& other_table) -> uint64_t {
+        const std::span ours = table;
+        const std::span theirs = other_table;
+        Cell largest = 0;
+        for (size_t i = 0; i < ours.size(); ++i)
+          largest = std::max(largest, ours[i] += theirs[i]);
         return largest;
-      },
-      cells_, other.cells_));
-  std::visit(
-      [](auto& ours, const auto& theirs) {
-        std::ranges::transform(ours, theirs, ours.begin(), std::plus());
       },
       cells_, other.cells_);
   return absl::OkStatus();

@@ -4,6 +4,8 @@
 #include <unicode/casemap.h>
 #include <unicode/stringoptions.h>
 
+#include <algorithm>
+#include <random>
 #include <string>
 
 // A call into the shared library would cost as much as hashing a short key.
@@ -27,6 +29,16 @@ void AppendFolded(std::string_view item, std::string& out) {
   icu::StringByteSink<std::string> sink(&out);
   UErrorCode error = U_ZERO_ERROR;
   icu::CaseMap::utf8Fold(U_FOLD_CASE_DEFAULT, item, sink, nullptr, error);
+}
+
+[[gnu::flatten]] Hashes HashForTable(Items items) {
+  static const uint64_t seed = Mix(std::random_device()());
+  Hashes hashes(items.size());
+  std::ranges::transform(
+      items, hashes.begin(), [secret = seed](std::string_view item) {
+        return XXH3_64bits_withSeed(item.data(), item.size(), secret);
+      });
+  return hashes;
 }
 
 Hashes HashItems(Items items, bool ignore_case) {

@@ -1,5 +1,5 @@
-// From items to the 64-bit hashes that sketches work on. Everything here is
-// part of the stored format and can never change.
+// From items to the 64-bit hashes that sketches work on. All but HashForTable
+// is part of the stored format and can never change.
 
 #ifndef SKETCHD_CORE_SKETCH_HASH_H_
 #define SKETCHD_CORE_SKETCH_HASH_H_
@@ -21,6 +21,10 @@ using Hashes = std::vector<Hash>;
 // XXH3-64 of each item. With `ignore_case`, UTF-8 text is case-folded first
 // ("Straße" and "STRASSE" are one item) and other bytes are left as they are.
 Hashes HashItems(Items items, bool ignore_case);
+
+// Hashes that differ between processes, for tables in memory, which nobody can
+// then flood.
+Hashes HashForTable(Items items);
 
 // Appends `item` to `out`, folded as HashItems folds it.
 void AppendFolded(std::string_view item, std::string& out);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 
+#include "core/base/sort.h"
 #include "core/base/text.h"
 
 namespace sketchd {
@@ -85,32 +86,54 @@ void MinHash::Insert(std::span<const Hash> hashes) {
   for (auto next = hashes.begin(); next != hashes.end();) {
     const Hash last = LastSampled();
     Hashes fresh;
-    for (; next != hashes.end() && fresh.size() < most; ++next) {
-      if (*next <= last && !std::ranges::binary_search(lowest_, *next)) {
-        fresh.push_back(*next);
-      }
+    while (fresh.size() < most) {
+      next = std::find_if(next, hashes.end(),
+                          [last](Hash hash) { return hash <= last; });
+      if (next == hashes.end()) break;
+      if (!std::ranges::binary_search(lowest_, *next)) fresh.push_back(*next);
+      ++next;
     }
     if (fresh.empty()) continue;
-    std::ranges::sort(fresh);
-    Hashes all;
-    all.reserve(lowest_.size() + fresh.size());
-    std::merge(lowest_.begin(), lowest_.end(), fresh.begin(),
-               std::ranges::unique(fresh).begin(), std::back_inserter(all));
-    all.resize(std::min(all.size(), most));
-    lowest_.assign(all.begin(), all.end());
+    SortNumbers(fresh);
+    Unite({fresh.begin(), std::ranges::unique(fresh).begin()});
   }
+}
+
+// With no branch on the hashes, which a CPU could not predict.
+void MinHash::Unite(std::span<const Hash> rising) {
+  const size_t most = MaxHashes(spec_);
+  Hashes all(std::min(lowest_.size() + rising.size(), most));
+  size_t count = 0;
+  size_t ours = 0;
+  size_t theirs = 0;
+  while (count < all.size() && ours < lowest_.size() &&
+         theirs < rising.size()) {
+    const Hash a = lowest_[ours];
+    const Hash b = rising[theirs];
+    all[count++] = std::min(a, b);
+    ours += a <= b;
+    theirs += b <= a;
+  }
+  const std::span rest = ours < lowest_.size()
+                             ? std::span<const Hash>(lowest_).subspan(ours)
+                             : rising.subspan(theirs);
+  all.erase(std::copy_n(rest.begin(), std::min(rest.size(), most - count),
+                        all.begin() + static_cast<ptrdiff_t>(count)),
+            all.end());
+  all.shrink_to_fit();
+  lowest_ = std::move(all);
 }
 
 absl::Status MinHash::Merge(const MinHash& other) {
   SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
   SKETCHD_ASSIGN_OR_RETURN(items_, CheckedSum(items_, other.items_));
-  Insert(other.lowest_);
+  Unite(other.lowest_);
   return absl::OkStatus();
 }
 
 MinHash MinHash::United(Union<MinHash> sketches) {
   MinHash all(sketches.empty() ? Spec() : sketches[0]->spec_);
-  for (const MinHash* sketch : sketches) all.Insert(sketch->lowest_);
+  for (const MinHash* sketch : sketches) all.Unite(sketch->lowest_);
   return all;
 }
 

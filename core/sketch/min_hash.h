@@ -91,6 +91,7 @@ class MinHash {
   // The highest hash up to which the sample holds every item.
   Hash LastSampled() const;
   void Insert(std::span<const Hash> hashes);
+  void Unite(std::span<const Hash> rising);
 
   Spec spec_;
   uint64_t items_ = 0;

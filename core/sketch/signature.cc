@@ -4,13 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "core/base/sort.h"
 #include "core/base/words.h"
 
 namespace sketchd {
 
 Signature Signature::Of(Hashes hashes) {
   if (hashes.empty()) return {};
-  std::ranges::sort(hashes);
+  SortNumbers(hashes);
   hashes.erase(std::ranges::unique(hashes).begin(), hashes.end());
   Signature signature;
   for (const Hash hash : hashes) signature.digest += Mix(hash);

@@ -120,9 +120,8 @@ absl::StatusOr<Nothing> TDigest::Apply(const WeightedValues& input) {
 }
 
 void TDigest::Flush() {
-  std::ranges::sort(buffer_, std::less());
-  Centroids all(sorted_.size() + buffer_.size());
-  std::ranges::merge(sorted_, buffer_, all.begin(), std::less());
+  Sort(buffer_);
+  Centroids all = Interleave(sorted_, buffer_);
   Compress(all, total_weight_, spec_.compression);
   sorted_.assign(all.begin(), all.end());
   buffer_.clear();
@@ -135,12 +134,18 @@ absl::Status TDigest::Merge(const TDigest& other) {
   SKETCHD_ASSIGN_OR_RETURN(items_, CheckedSum(items_, other.items_));
   Unite(TDigest(other));  // A copy, in case it is this one.
   Flush();
+  sorted_.shrink_to_fit();
   buffer_.shrink_to_fit();
   return absl::OkStatus();
 }
 
 void TDigest::Unite(const TDigest& other) {
-  std::ranges::copy(other.sorted_, std::back_inserter(buffer_));
+  // Cheaper than sorting them again, unless there are many digests.
+  if (sorted_.size() <= MaxCentroids(spec_.compression)) {
+    sorted_ = Interleave(sorted_, other.sorted_);
+  } else {
+    std::ranges::copy(other.sorted_, std::back_inserter(buffer_));
+  }
   std::ranges::copy(other.buffer_, std::back_inserter(buffer_));
   total_weight_ += other.total_weight_;
   min_ = std::min(min_, other.min_);
@@ -166,10 +171,12 @@ Distribution TDigest::Ask(Union<TDigest> digests, const Question& question) {
   if (const auto excess = static_cast<uint64_t>(weight / Centroid::kMixed);
       excess > 0) {
     all.total_weight_ = 0;
-    for (Centroid& centroid : all.buffer_) {
-      const uint64_t lighter = centroid.weight() / (excess + 2) + 1;
-      centroid.weight_and_mark += lighter - centroid.weight();
-      all.total_weight_ += lighter;
+    for (Centroids* centroids : {&all.sorted_, &all.buffer_}) {
+      for (Centroid& centroid : *centroids) {
+        const uint64_t lighter = centroid.weight() / (excess + 2) + 1;
+        centroid.weight_and_mark += lighter - centroid.weight();
+        all.total_weight_ += lighter;
+      }
     }
   }
   all.Flush();

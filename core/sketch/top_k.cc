@@ -10,6 +10,8 @@
 namespace sketchd {
 namespace {
 
+using Entry = TrackedItems::Entry;
+
 constexpr uint64_t kMaxK = 10'000;
 // What tracking an item costs besides its bytes, with the table's free slots.
 constexpr uint64_t kEntryBytes = 96;
@@ -32,6 +34,9 @@ WeightedItems WeightedItems::Of(Items items, std::span<const uint64_t> weights,
                                 bool ignore_case) {
   WeightedItems input{.weights = {weights.begin(), weights.end()}};
   input.lengths.reserve(items.size());
+  size_t bytes = 0;
+  for (const std::string_view item : items) bytes += item.size();
+  input.bytes.reserve(bytes);
   for (const std::string_view item : items) {
     const size_t before = input.bytes.size();
     if (ignore_case) {
@@ -39,7 +44,8 @@ WeightedItems WeightedItems::Of(Items items, std::span<const uint64_t> weights,
     } else {
       input.bytes += item;
     }
-    input.lengths.push_back(input.bytes.size() - before);
+    input.lengths.push_back(
+        std::min<size_t>(input.bytes.size() - before, UINT32_MAX));
   }
   return input;
 }
@@ -93,111 +99,105 @@ uint64_t TopK::BytesAt(const Spec& spec, uint64_t load) {
 }
 
 absl::Status TopK::Add(Items items, std::span<const uint64_t> weights) {
+  if (!spec_.ignore_case) return Insert(items, weights);
   return Apply(WeightedItems::Of(items, weights, spec_.ignore_case)).status();
 }
 
 absl::StatusOr<Nothing> TopK::Apply(const WeightedItems& input) {
   SKETCHD_RETURN_IF_ERROR(LoadOf(spec_, input).status());
-  const size_t count = input.lengths.size();
-  SKETCHD_ASSIGN_OR_RETURN(const uint64_t items, CheckedSum(items_, count));
-  SKETCHD_ASSIGN_OR_RETURN(
-      total_weight_,
-      CheckedSum(total_weight_, *TotalWeight(input.weights, count)));
-  items_ = items;
-
-  const char* next = input.bytes.data();
-  for (size_t i = 0; i < count; next += input.lengths[i++]) {
-    const uint64_t weight = input.weights.empty() ? 1 : input.weights[i];
-    if (weight == 0) continue;
-    Bounds& bounds = Track({next, input.lengths[i]});
-    bounds.lower += weight;
-    bounds.upper += weight;
-    DropLightItemsIfFull();
-  }
+  std::vector<std::string_view> items(input.lengths.size());
+  std::ranges::transform(input.lengths, items.begin(),
+                         [next = input.bytes.data()](uint32_t length) mutable {
+                           return std::string_view(
+                               std::exchange(next, next + length), length);
+                         });
+  SKETCHD_RETURN_IF_ERROR(Insert(items, input.weights));
   return Nothing();
 }
 
-TopK::Bounds& TopK::Track(std::string_view item) {
-  const auto [entry, is_new] = tracked_.try_emplace(
-      absl::string_view(item.data(), item.size()), Bounds{0, max_untracked_});
-  if (is_new) bytes_ += item.size() + kEntryBytes;
-  return entry->second;
+absl::Status TopK::Insert(Items items, std::span<const uint64_t> weights) {
+  for (const std::string_view item : items) {
+    if (item.size() > kMaxItemBytes) return CheckLength(item.size());
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const uint64_t added,
+                           TotalWeight(weights, items.size()));
+  SKETCHD_ASSIGN_OR_RETURN(const uint64_t count,
+                           CheckedSum(items_, items.size()));
+  SKETCHD_ASSIGN_OR_RETURN(total_weight_, CheckedSum(total_weight_, added));
+  items_ = count;
+
+  const Hashes hashes = HashForTable(items);
+  const uint64_t full = 2 * CountersFor(spec_);
+  for (size_t i = 0; i < items.size(); ++i) {
+    const uint64_t weight = weights.empty() ? 1 : weights[i];
+    if (weight == 0) continue;
+    Entry& entry = tracked_.FindOrAdd(items[i], hashes[i], max_untracked_);
+    entry.lower += weight;
+    entry.upper += weight;
+    if (tracked_.size() == full) DropLightItems();
+  }
+  return absl::OkStatus();
 }
 
 // Raising max_untracked_ by d takes d of slack from more items than there are
 // counters, which is what keeps it under the total over their number.
-void TopK::DropLightItemsIfFull() {
-  const uint64_t counters = CountersFor(spec_);
-  if (tracked_.size() < 2 * counters) return;
-  std::vector<decltype(tracked_)::iterator> order;
-  order.reserve(tracked_.size());
-  for (auto entry = tracked_.begin(); entry != tracked_.end(); ++entry) {
-    order.push_back(entry);
-  }
-  const auto cut = order.begin() + static_cast<ptrdiff_t>(counters);
-  std::nth_element(order.begin(), cut, order.end(), [](auto a, auto b) {
-    return std::tie(b->second.upper, b->second.lower, a->first) <
-           std::tie(a->second.upper, a->second.lower, b->first);
-  });
-  max_untracked_ = (*cut)->second.upper;
-  for (const auto& entry : std::span(cut, order.end())) {
-    bytes_ -= entry->first.size() + kEntryBytes;
-    tracked_.erase(entry);
-  }
+void TopK::DropLightItems() {
+  max_untracked_ = tracked_.KeepHeaviest(CountersFor(spec_));
 }
 
 absl::Status TopK::Merge(const TopK& other) {
+  if (&other == this) return Merge(TopK(other));
   SKETCHD_RETURN_IF_ERROR(CheckSameShape(spec_, other.spec_));
   SKETCHD_ASSIGN_OR_RETURN(const uint64_t items,
                            CheckedSum(items_, other.items_));
   SKETCHD_RETURN_IF_ERROR(
       CheckedSum(total_weight_, other.total_weight_).status());
   items_ = items;
-  Unite(TopK(other));  // A copy, in case it is this one.
+  Unite(other);
   return absl::OkStatus();
 }
 
 // An item that one side does not track may have had up to its max_untracked_.
 // Sums saturate, since a union that is only queried has no checked total.
 void TopK::Unite(const TopK& other) {
-  for (auto& [item, bounds] : tracked_) {
-    if (!other.tracked_.contains(item))
-      AddSaturating(bounds.upper, other.max_untracked_);
-  }
-  for (const auto& [item, theirs] : other.tracked_) {
-    Bounds& ours = Track(item);
-    AddSaturating(ours.lower, theirs.lower);
-    AddSaturating(ours.upper, theirs.upper);
-  }
+  for (Entry& ours : tracked_.entries())
+    AddSaturating(ours.upper, other.max_untracked_);
   AddSaturating(max_untracked_, other.max_untracked_);
+  for (const Entry& theirs : other.tracked_.entries()) {
+    Entry& ours = tracked_.FindOrAdd(other.tracked_.ItemOf(theirs), theirs.hash,
+                                     max_untracked_);
+    AddSaturating(ours.lower, theirs.lower);
+    AddSaturating(ours.upper, theirs.upper - other.max_untracked_);
+  }
   AddSaturating(total_weight_, other.total_weight_);
-  DropLightItemsIfFull();
+  if (tracked_.size() >= 2 * CountersFor(spec_)) DropLightItems();
 }
 
 Ranking TopK::Top(uint64_t rows) const {
-  std::vector<const decltype(tracked_)::value_type*> order;
+  std::vector<const Entry*> order;
   order.reserve(tracked_.size());
-  for (const auto& entry : tracked_) order.push_back(&entry);
+  for (const Entry& entry : tracked_.entries()) order.push_back(&entry);
   rows = std::min<uint64_t>(rows, order.size());
   std::partial_sort(order.begin(), order.begin() + static_cast<ptrdiff_t>(rows),
-                    order.end(), [](const auto* a, const auto* b) {
-                      return std::tie(b->second.lower, a->first) <
-                             std::tie(a->second.lower, b->first);
+                    order.end(), [&](const Entry* a, const Entry* b) {
+                      return a->lower != b->lower
+                                 ? a->lower > b->lower
+                                 : tracked_.ItemOf(*a) < tracked_.ItemOf(*b);
                     });
 
   Ranking ranking{std::vector<Ranking::Row>(rows), max_untracked_,
                   total_weight_};
   for (const auto* entry : std::span(order).subspan(rows)) {
-    ranking.max_unlisted = std::max(ranking.max_unlisted, entry->second.upper);
+    ranking.max_unlisted = std::max(ranking.max_unlisted, entry->upper);
   }
   uint64_t most_below = ranking.max_unlisted;
   for (size_t i = rows; i-- > 0;) {
-    const auto& [item, bounds] = *order[i];
-    const bool under_those_above =
-        i == 0 || bounds.upper <= order[i - 1]->second.lower;
-    ranking.rows[i] = {item, bounds.lower, bounds.upper,
-                       under_those_above && bounds.lower >= most_below};
-    most_below = std::max(most_below, bounds.upper);
+    const Entry& entry = *order[i];
+    const bool under_those_above = i == 0 || entry.upper <= order[i - 1]->lower;
+    ranking.rows[i] = {std::string(tracked_.ItemOf(entry)), entry.lower,
+                       entry.upper,
+                       under_those_above && entry.lower >= most_below};
+    most_below = std::max(most_below, entry.upper);
   }
   return ranking;
 }
@@ -224,8 +224,12 @@ double TopK::ErrorOf(Union<TopK> sketches) {
   return static_cast<double>(widest_gap);
 }
 
+uint64_t TopK::bytes() const {
+  return tracked_.item_bytes() + tracked_.size() * kEntryBytes;
+}
+
 Stats TopK::stats() const {
-  return {items_, bytes_, static_cast<double>(max_untracked_)};
+  return {items_, bytes(), static_cast<double>(max_untracked_)};
 }
 
 void TopK::Save(Writer& writer) const {
@@ -233,9 +237,10 @@ void TopK::Save(Writer& writer) const {
   writer.Put(total_weight_);
   writer.Put(max_untracked_);
   writer.Put(uint64_t{tracked_.size()});
-  for (const Ranking::Row& row : Top(tracked_.size()).rows) {
-    writer.Put(row.item);
-    writer.Put(Bounds{row.lower, row.upper});
+  for (const Entry& entry : tracked_.entries()) {
+    writer.Put(tracked_.ItemOf(entry));
+    writer.Put(entry.lower);
+    writer.Put(entry.upper);
   }
 }
 
@@ -246,21 +251,19 @@ TopK TopK::Load(const Spec& spec, Reader& reader) {
   reader.Get(sketch.total_weight_);
   reader.Get(sketch.max_untracked_);
   reader.Expect(sketch.max_untracked_ <= sketch.total_weight_, kImpossible);
-  std::optional<Ranking::Row> last;
   reader.ForEach([&] {
-    auto item = reader.Get<std::string>();
-    const auto bounds = reader.Get<Bounds>();
+    const auto item = reader.Get<std::string>();
     const size_t before = sketch.tracked_.size();
-    sketch.Track(item) = bounds;
+    Entry& entry =
+        sketch.tracked_.FindOrAdd(item, HashForTable({{item}})[0], 0);
+    reader.Get(entry.lower);
+    reader.Get(entry.upper);
     reader.Expect(
         sketch.tracked_.size() > before && before + 1 < 2 * CountersFor(spec) &&
-            item.size() <= kMaxItemBytes && bounds.lower <= bounds.upper &&
-            bounds.upper >= sketch.max_untracked_ &&
-            bounds.upper <= sketch.total_weight_ &&
-            (!last ||
-             std::tie(bounds.lower, last->item) < std::tie(last->lower, item)),
+            item.size() <= kMaxItemBytes && entry.lower <= entry.upper &&
+            entry.upper >= sketch.max_untracked_ &&
+            entry.upper <= sketch.total_weight_,
         kImpossible);
-    last = Ranking::Row{std::move(item), bounds.lower};
   });
   return sketch;
 }

@@ -20,9 +20,9 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "core/sketch/common.h"
 #include "core/sketch/hash.h"
+#include "core/sketch/tracked_items.h"
 
 namespace sketchd {
 
@@ -40,7 +40,7 @@ struct WeightedItems {
                           bool ignore_case);
 
   std::string bytes;
-  std::vector<uint64_t> lengths;
+  std::vector<uint32_t> lengths;
   std::vector<uint64_t> weights;  // One for each item, or none for all 1.
 };
 
@@ -84,7 +84,7 @@ class TopK {
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
-  Fill fill() const { return {bytes_, bytes_}; }
+  Fill fill() const { return {bytes(), bytes()}; }
 
   // What Apply would say of this item.
   static absl::Status CheckItem(const Spec& spec, std::string_view item);
@@ -99,24 +99,18 @@ class TopK {
   static TopK Load(const Spec& spec, Reader& reader);
 
  private:
-  struct Bounds {
-    uint64_t lower = 0;
-    uint64_t upper = 0;
-  };
-
   explicit TopK(const Spec& spec) : spec_(spec) {}
 
-  Bounds& Track(std::string_view item);
+  uint64_t bytes() const;
+  absl::Status Insert(Items items, std::span<const uint64_t> weights);
   void Unite(const TopK& other);
-  void DropLightItemsIfFull();
+  void DropLightItems();
 
   Spec spec_;
   uint64_t items_ = 0;
   uint64_t total_weight_ = 0;
   uint64_t max_untracked_ = 0;
-  uint64_t bytes_ = 0;
-  // Its order differs between processes, so nothing may depend on that.
-  absl::flat_hash_map<std::string, Bounds> tracked_;
+  TrackedItems tracked_;
 };
 
 }  // namespace sketchd
