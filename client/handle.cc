@@ -30,6 +30,7 @@ absl::Status WithProgress(const absl::Status& failure, std::string_view verb,
 struct Parts {
   Connection& connection;
   Timeout timeout;
+  size_t items_each;
   Callback<Handle::Reply> done;
   std::vector<v1::Operation> operations;
   size_t finished = 0;
@@ -46,7 +47,7 @@ void OnReply(std::unique_ptr<Parts> parts, Handle::Reply reply) {
     const size_t calls = parts->joined.has_query() ? 0 : parts->finished;
     return parts->done(WithProgress(
         reply.status(), parts->joined.has_add() ? "adding" : "removing",
-        calls * kItemsPerCall));
+        calls * parts->items_each));
   }
   // Merging appends the lists, and keeps the latest of everything else.
   if (parts->finished++ == 0) {
@@ -67,18 +68,6 @@ void SendNext(std::unique_ptr<Parts> parts) {
                        [parts = std::move(parts)](Handle::Reply reply) mutable {
                          OnReply(std::move(parts), std::move(reply));
                        });
-}
-
-// `fill(first, count, operation)` makes the call for some of the items. There
-// is always one, so that even no items get the sketch checked.
-void SendInParts(Connection& connection, Timeout timeout, size_t items,
-                 auto fill, Callback<Handle::Reply> done) {
-  std::unique_ptr<Parts> parts(new Parts{connection, timeout, std::move(done)});
-  for (size_t first = 0; first == 0 || first < items; first += kItemsPerCall) {
-    fill(first, std::min(kItemsPerCall, items - first),
-         parts->operations.emplace_back());
-  }
-  SendNext(std::move(parts));
 }
 
 }  // namespace
@@ -119,6 +108,16 @@ void Handle::AddressQuery(v1::QueryRequest& request) const {
   request.set_by_slice(by_slice_);
 }
 
+// There is always one call, so that even no items get the sketch checked.
+void Handle::SendInParts(size_t items, auto fill, Callback<Reply> done) const {
+  std::unique_ptr<Parts> parts(
+      new Parts{*connection_, timeout_, items_per_call_, std::move(done)});
+  for (size_t first = 0; first == 0 || first < items; first += items_per_call_)
+    fill(first, std::min(items_per_call_, items - first),
+         parts->operations.emplace_back());
+  SendNext(std::move(parts));
+}
+
 void Handle::SendAddInParts(size_t total, std::span<const uint64_t> weights,
                             auto write, Callback<Reply> done) const {
   if (const auto sum = TotalWeight(weights, total); !sum.ok()) {
@@ -131,7 +130,7 @@ void Handle::SendAddInParts(size_t total, std::span<const uint64_t> weights,
     if (weights.empty()) return;
     request.mutable_weights()->Add(&weights[first], &weights[first] + count);
   };
-  SendInParts(*connection_, timeout_, total, fill, std::move(done));
+  SendInParts(total, fill, std::move(done));
 }
 
 void Handle::SendAdd(Items items, std::span<const uint64_t> weights,
@@ -168,7 +167,7 @@ void Handle::SendRemove(Items items, Callback<Reply> done) const {
     WriteItems(items.subspan(first, count),
                *operation.mutable_remove()->mutable_items());
   };
-  SendInParts(*connection_, timeout_, items.size(), fill, std::move(done));
+  SendInParts(items.size(), fill, std::move(done));
 }
 
 void Handle::SendQuery(Items items, ItemQuestion question,
@@ -182,7 +181,7 @@ void Handle::SendQuery(Items items, ItemQuestion question,
     AddressQuery(request);
     WriteItems(items.subspan(first, count), *(request.*question)());
   };
-  SendInParts(*connection_, timeout_, items.size(), fill, std::move(done));
+  SendInParts(items.size(), fill, std::move(done));
 }
 
 void Handle::SendQuery(v1::QueryRequest request, Callback<Reply> done) const {

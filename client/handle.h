@@ -89,6 +89,9 @@ class Handle {
 
   // For each call from now on, with its retries.
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
+  // In place of kItemsPerCall, for input that is known to fit a message.
+  void set_items_per_call(size_t items) { items_per_call_ = items; }
+
   // For a window: the time of writes from now on, and what queries are about. A
   // write that is too late for the window is OUT_OF_RANGE.
   void set_event_time(std::optional<Instant> time) { event_time_ = time; }
@@ -117,6 +120,8 @@ class Handle {
   void WriteItems(Items items, v1::Items& message) const;
   void AddressWrite(auto& request) const;
   void AddressQuery(v1::QueryRequest& request) const;
+  // `fill(first, count, operation)` makes the call for some of the items.
+  void SendInParts(size_t items, auto fill, Callback<Reply> done) const;
   // `write(first, count, request)` puts some of the `total` in a request.
   void SendAddInParts(size_t total, std::span<const uint64_t> weights,
                       auto write, Callback<Reply> done) const;
@@ -126,6 +131,7 @@ class Handle {
   SketchSpec spec_;
   std::shared_ptr<const Selection> selection_;
   Timeout timeout_;
+  size_t items_per_call_ = kItemsPerCall;
   std::optional<Instant> event_time_;
   Span span_;
   bool by_slice_ = false;

@@ -10,9 +10,13 @@
 namespace sketchd::client {
 namespace {
 
-// Large enough to share a message's cost. Any larger, and client and server
-// would take turns on one big message instead of working at the same time.
-constexpr size_t kBatchBytes = 30'000;
+// A busy lane goes in about this many messages. With fewer, client and server
+// would take turns instead of working at the same time, and each more has its
+// cost.
+constexpr size_t kMessagesUnderWay = 3;
+// Up to the first size, a message costs more than what is in it.
+constexpr size_t kSmallBatchBytes = 16'000;
+constexpr size_t kLargeBatchBytes = 200'000;
 
 std::string LaneOf(const v1::Operation& operation) {
   if (operation.has_add()) return operation.add().name();
@@ -39,9 +43,11 @@ absl::Status StatusOf(const v1::OperationResult& result) {
 void Multiplexer::Send(Exchange& exchange, Time deadline,
                        Callback<absl::Status> done) {
   std::string key = LaneOf(exchange.operation);
+  const size_t bytes = exchange.operation.ByteSizeLong();
   Lock lock(mutex_);
   const auto lane = lanes_.try_emplace(std::move(key)).first;
-  lane->second.waiting.push_back({&exchange, deadline, std::move(done)});
+  lane->second.waiting.push_back({&exchange, bytes, deadline, std::move(done)});
+  lane->second.waiting_bytes += bytes;
   Review(lane);
   WatchDeadline(deadline);
   if (!stream_) Open();
@@ -64,8 +70,14 @@ void Multiplexer::Open() {
   Read(stream_);
 }
 
-bool Multiplexer::Lane::has_room() const {
-  return batches < wire::kMaxBatchesAhead / 8 &&
+size_t Multiplexer::Lane::share() const {
+  return std::min((bytes + waiting_bytes) / kMessagesUnderWay,
+                  kLargeBatchBytes);
+}
+
+bool Multiplexer::Lane::may_send() const {
+  return (batches < kMessagesUnderWay - 1 || waiting_bytes >= share()) &&
+         batches < wire::kMaxBatchesAhead / 8 &&
          bytes < wire::kMaxBytesAhead / 8;
 }
 
@@ -74,7 +86,7 @@ void Multiplexer::Review(Lanes::iterator place) {
   if (lane.is_ready) return;
   if (lane.waiting.empty()) {
     if (lane.batches == 0) lanes_.erase(place);
-  } else if (lane.has_room()) {
+  } else if (lane.may_send()) {
     lane.is_ready = true;
     ready_.push_back(place);
   }
@@ -96,9 +108,10 @@ grpc::ByteBuffer Multiplexer::TakeBatch() {
   Batch& sent = sent_[last_tag_] = {ready_.front()};
   ready_.pop_front();
   Lane& lane = sent.lane->second;
-  while (!lane.waiting.empty() && sent.bytes < kBatchBytes) {
+  const size_t enough = std::max(lane.share(), kSmallBatchBytes);
+  while (!lane.waiting.empty() && sent.bytes < enough) {
     v1::Operation& operation = lane.waiting.front().exchange->operation;
-    const size_t bytes = operation.ByteSizeLong();
+    const size_t bytes = lane.waiting.front().bytes;
     if (sent.bytes > 0 && sent.bytes + bytes > wire::kMaxMessageBytes / 2)
       break;
     sent.bytes += bytes;
@@ -108,6 +121,7 @@ grpc::ByteBuffer Multiplexer::TakeBatch() {
   }
   ++lane.batches;
   lane.bytes += sent.bytes;
+  lane.waiting_bytes -= sent.bytes;
   lane.is_ready = false;
   Review(sent.lane);
 
@@ -213,8 +227,10 @@ void Multiplexer::ExpireOverdue() {
     });
     ready_.clear();
     for (auto lane = lanes_.begin(); lane != lanes_.end();) {
-      lane->second.waiting.remove_if(
-          [](const Entry& entry) { return !entry.done; });
+      lane->second.waiting.remove_if([&](const Entry& entry) {
+        if (!entry.done) lane->second.waiting_bytes -= entry.bytes;
+        return !entry.done;
+      });
       lane->second.is_ready = false;
       Review(lane++);
     }

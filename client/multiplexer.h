@@ -21,9 +21,9 @@ namespace sketchd::client {
 
 // Carries many callers' operations on one BatchStream, since a message there
 // costs a fraction of a call. A lone operation goes at once; those that queue
-// up behind a write share the next message if they are in one lane: the writes
-// to a sketch, or the queries of it. A lane has only so much under way, so a
-// slow sketch cannot fill the stream and hold up the others. Thread-safe.
+// up behind earlier ones share the next message if they are in one lane: the
+// writes to a sketch, or the queries of it. A lane has only so much under way,
+// so a slow sketch cannot fill the stream and hold up the others. Thread-safe.
 class Multiplexer {
  public:
   struct Exchange {
@@ -46,13 +46,16 @@ class Multiplexer {
 
   struct Entry {
     Exchange* exchange;
+    size_t bytes;
     Time deadline;
     Callback<absl::Status> done;  // Empty once it has timed out.
   };
   struct Lane {
-    bool has_room() const;
+    size_t share() const;  // The bytes that are worth a message.
+    bool may_send() const;
 
     std::list<Entry> waiting;
+    size_t waiting_bytes = 0;
     size_t batches = 0;  // Under way, as are the bytes.
     size_t bytes = 0;
     bool is_ready = false;  // In `ready_`.

@@ -8,6 +8,7 @@ sketchd_library(wire
     lsh_index.cc
     min_hash.cc
     names.cc
+    parser.cc
     t_digest.cc
     time.cc
     top_k.cc

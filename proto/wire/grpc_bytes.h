@@ -12,14 +12,19 @@
 #include <grpcpp/support/byte_buffer.h>
 
 #include "core/base/status.h"
+#include "proto/wire/parser.h"
 
 namespace sketchd::wire {
 
-using Serializer = grpc::SerializationTraits<google::protobuf::Message>;
-
-inline absl::Status Parse(grpc::ByteBuffer bytes,
+inline absl::Status Parse(const grpc::ByteBuffer& buffer,
                           google::protobuf::Message& message) {
-  if (Serializer::Deserialize(&bytes, &message).ok()) return absl::OkStatus();
+  grpc::Slice slice;
+  if (buffer.TrySingleSlice(&slice).ok() ||
+      buffer.DumpToSingleSlice(&slice).ok()) {
+    const std::string_view bytes(reinterpret_cast<const char*>(slice.begin()),
+                                 slice.size());
+    if (ParseMessage(bytes, message)) return absl::OkStatus();
+  }
   return InvalidArgument(
       "the message is not a valid {}; check that its strings are UTF-8",
       message.GetTypeName());

@@ -29,6 +29,8 @@ class File {
   virtual absl::Status Write(uint64_t offset, std::string_view bytes) = 0;
   virtual absl::Status Truncate(uint64_t size) = 0;
   virtual absl::Status Sync() = 0;
+  // A hint that the synced bytes before `end` will not be read soon.
+  virtual void Uncache(uint64_t /*end*/) {}
 };
 
 // Thread-safe. What it creates is private to the owner.

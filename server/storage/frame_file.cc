@@ -79,6 +79,16 @@ absl::Status FrameFile::Append(std::string_view payload, size_t spare_bytes) {
   return absl::OkStatus();
 }
 
+// Only a restart reads these files. Giving their pages back lets the kernel use
+// the same few again, which is faster than finding new ones.
+absl::Status FrameFile::Sync() {
+  constexpr uint64_t kStep = 2 << 20;
+  SKETCHD_RETURN_IF_ERROR(file_->Sync());
+  if (offset_ >= uncached_ + kStep)
+    file_->Uncache(uncached_ = offset_ / kStep * kStep);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::optional<std::string_view>> FrameFile::Next() {
   const absl::StatusOr<std::string_view> frame = ReadFrame();
   const bool is_seal = frame.ok() && frame->empty();

@@ -24,7 +24,7 @@ class FrameFile {
   // `spare_bytes` of zeros follow: a sync is much faster for bytes that replace
   // others, because the file system has no new blocks or length to record.
   absl::Status Append(std::string_view payload, size_t spare_bytes = 0);
-  absl::Status Sync() { return file_->Sync(); }
+  absl::Status Sync();
   // After Sync: notes that the last frame was whole, so that damage to it is
   // not taken for a torn write. The next frame replaces the note.
   absl::Status Seal() { return WriteHeader(""); }
@@ -58,6 +58,7 @@ class FrameFile {
   Path path_;
   Position position_;
   uint64_t offset_ = 0;
+  uint64_t uncached_ = 0;
   std::string buffer_;
 };
 

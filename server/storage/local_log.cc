@@ -181,7 +181,7 @@ absl::Status LocalLog::Write(const Group& group) {
   // Spare zeros pay only if several frames will fit in them.
   const size_t spare = segment_bytes_ / 64;
   const absl::Status written =
-      segment.Append(frame, frame.size() <= spare / 4 ? spare : 0);
+      segment.Append(frame, frame.size() <= spare / 8 ? spare : 0);
   if (!written.ok() && !segment.CutTail().ok()) return written;
   SKETCHD_RETURN_IF_ERROR(segment.Sync());
   segment.Seal().IgnoreError();

@@ -75,6 +75,10 @@ class PosixFile final : public File {
     return Check(fdatasync(descriptor_), "sync", path_);
   }
 
+  void Uncache(uint64_t end) override {
+    posix_fadvise(descriptor_, 0, static_cast<off_t>(end), POSIX_FADV_DONTNEED);
+  }
+
   bool TryLock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
 
  private:

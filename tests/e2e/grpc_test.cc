@@ -94,6 +94,20 @@ TEST_F(Grpc, AMessageThatDoesNotParseGetsAClearError) {
   }
 }
 
+TEST_F(Grpc, ALongListIsTheSameItemsAndMustBeUtf8) {
+  const auto counts = client_.Create<client::CountMin>("c", {}).value();
+  auto add = Proto<v1::AddRequest>("name: 'c' items { texts: ['', 'é', 'é'] }");
+  for (int i = 0; i < 500; ++i) add.mutable_items()->add_texts("filler");
+  std::string bytes = add.SerializeAsString();
+  ASSERT_OK(CallRaw("/sketchd.v1.SketchService/Add", bytes));
+  EXPECT_THAT(counts.CountMany({"", "é", "filler"})->estimates,
+              testing::ElementsAre(1, 2, 500));
+  // Two items that are valid only when joined.
+  bytes.replace(bytes.find("é"), 6, "a\xc3\x0a\x02\xa9z");
+  EXPECT_TRUE(Fails(CallRaw("/sketchd.v1.SketchService/Add", bytes),
+                    Code::kInvalidArgument, "UTF-8"));
+}
+
 TEST_F(Grpc, AStreamAnswersInOrderWithoutWaitingBetweenRequests) {
   const auto stream = stub_.BatchStream(&context_);
   stream->Write(Proto<v1::BatchRequest>(

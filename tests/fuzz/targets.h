@@ -25,10 +25,12 @@ struct Target {
 Target Sketch(), FilterUpdate();  // core_targets.cc
 Target Log(), Snapshot();         // store_targets.cc
 Target Url(), Feed();             // text_targets.cc
+Target Request();                 // wire_targets.cc
 
 inline std::map<std::string, Target> Targets() {
-  return {{"feed", Feed()},     {"filter", FilterUpdate()}, {"log", Log()},
-          {"sketch", Sketch()}, {"snapshot", Snapshot()},   {"url", Url()}};
+  return {{"feed", Feed()},      {"filter", FilterUpdate()}, {"log", Log()},
+          {"sketch", Sketch()},  {"snapshot", Snapshot()},   {"url", Url()},
+          {"request", Request()}};
 }
 
 inline void Require(
