@@ -1,6 +1,8 @@
 sketchd_library(cli
   SOURCES
     arguments.cc
+    bench_command.cc
+    bench_syntax.cc
     block_reader.cc
     blocklist_commands.cc
     blocklist_syntax.cc
@@ -13,8 +15,11 @@ sketchd_library(cli
     item_source.cc
     item_stream.cc
     line_reader.cc
+    load.cc
+    load_calls.cc
     output.cc
     query_commands.cc
+    sample.cc
     sketch_commands.cc
     whole_file.cc
   PUBLIC sketchd::client

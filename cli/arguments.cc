@@ -277,6 +277,7 @@ Arguments ParseArguments(int argc, char** argv) {
   DeclareDocuments(commands);
   DeclareSketches(commands);
   DeclareBlocklists(commands);
+  DeclareBench(commands);
   commands.Add(Snapshot, "snapshot", "Save a snapshot and trim the log",
                "snapshot");
   commands

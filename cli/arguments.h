@@ -7,6 +7,7 @@
 
 #include "cli/feed_reader.h"
 #include "cli/item_source.h"
+#include "cli/load.h"
 #include "cli/output.h"
 #include "client/client.h"
 
@@ -51,6 +52,9 @@ struct Arguments {
   std::string source;
   v1::OwnRules own = v1::OWN_RULES_UNSPECIFIED;
   std::optional<blocklist::Scope> scope;
+
+  Load bench;
+  KeyShape keys = KeyShape::kUrl;
 };
 
 // Exits after --help or a mistake.

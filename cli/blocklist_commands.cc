@@ -202,7 +202,7 @@ absl::Status CheckUrls(const Client& client, const Arguments& args) {
         });
   };
   return StreamItems(
-      source, nullptr, send,
+      source, client::kItemsPerCall, nullptr, send,
       [&](Items urls, const v1::OperationResult& result) {
         const v1::CheckAnswer& answer = result.query().check();
         if (args.audience == Audience::kJson) return PrintJson(answer);

@@ -20,6 +20,8 @@ Command Index, Similar, ListClusters;
 Command LoadFeed, AddRules, RemoveRules, ListSources, ListRules, DropSource,
     RollBack, CheckUrls, PullFilter;
 
+// bench_command.cc
+Command Bench;
 // sketch_commands.cc
 Command Create, Expire, Info, List, Rename, Delete, Merge, Export, Import,
     Snapshot, Backup, Status;

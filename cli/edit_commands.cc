@@ -11,6 +11,10 @@
 namespace sketchd::cli {
 namespace {
 
+// One call is under way at a time, so that an error can say just what was
+// added. Each waits for the disk, so they are large.
+constexpr size_t kEditsPerCall = 30'000;
+
 template <class Input>
 bool Takes(const SketchSpec& spec) {
   return VisitKind(spec.kind, []<class S>(const auto&) {
@@ -44,7 +48,7 @@ absl::StatusOr<Tally> StreamEdits(const Arguments& args, std::string_view doing,
                                   const SendItems& send) {
   Tally tally;
   const absl::Status status = StreamItems(
-      args.items, check, send,
+      args.items, kEditsPerCall, check, send,
       [&](Items items, const v1::OperationResult& result) {
         tally.items += items.size();
         const auto& flags =
@@ -69,6 +73,7 @@ absl::StatusOr<client::Handle> OpenForEdits(const client::Client& client,
                                             const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(auto sketch, client.Open<client::Handle>(args.name));
   sketch.set_event_time(args.time);
+  sketch.set_items_per_call(kEditsPerCall);
   return sketch;
 }
 

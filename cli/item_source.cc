@@ -1,7 +1,5 @@
 #include "cli/item_source.h"
 
-#include <unicode/utf8.h>
-
 #include <algorithm>
 #include <optional>
 
@@ -14,14 +12,6 @@ namespace {
 
 constexpr std::string_view kNameTheEncoding =
     "name its encoding, such as --encoding windows-1252";
-
-bool IsUtf8(std::string_view text) {
-  UChar32 c = 0;
-  for (size_t next = 0; next < text.size() && c >= 0;) {
-    U8_NEXT(text, next, text.size(), c);
-  }
-  return c >= 0;
-}
 
 absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
   std::optional<CsvColumn> column;
@@ -37,8 +27,7 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
   const std::string remedy = fmt::format(
       "{}{}", kNameTheEncoding, source.may_be_raw ? ", or use --raw" : "");
   uint64_t stray_lines = 0;
-  SKETCHD_RETURN_IF_ERROR(ReadLines(options, [&](std::string_view line) {
-    if (source.any_bytes) return consume_trimmed(line);
+  const Consumer check = [&](std::string_view line) {
     if (line.find('\0') != line.npos) {
       return InvalidArgument(
           "the file has a zero byte, so it is not UTF-8 text, plain or "
@@ -52,8 +41,14 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
       }
       ++stray_lines;
     }
-    return column ? column->Feed(line, consume_trimmed) : consume_trimmed(line);
-  }));
+    return absl::OkStatus();
+  };
+  const Consumer consume_row = [&](std::string_view line) {
+    return column->Feed(line, consume_trimmed);
+  };
+  SKETCHD_RETURN_IF_ERROR(ReadLines(options,
+                                    column ? consume_row : consume_trimmed,
+                                    source.any_bytes ? nullptr : check));
   if (stray_lines > 0) {
     fmt::print(
         stderr,

@@ -9,39 +9,45 @@ namespace {
 // Items, copied end to end.
 class ItemBatch {
  public:
+  explicit ItemBatch(size_t most_items) : most_items_(most_items) {}
+
   void Add(std::string_view item) {
-    bytes_ += item;
-    lengths_.push_back(item.size());
+    if (size_ + item.size() > bytes_.size())
+      bytes_.resize(2 * (size_ + item.size()));
+    size_ += item.copy(bytes_.data() + size_, item.size());
+    items_.push_back(item);
   }
-
-  // Small enough that the client sends it as one call, so it is applied whole.
-  bool full() const {
-    return lengths_.size() >= client::kItemsPerCall || bytes_.size() >= 1 << 20;
+  void Clear() {
+    items_.clear();
+    size_ = 0;
   }
-  bool empty() const { return lengths_.empty(); }
+  bool empty() const { return items_.empty(); }
+  bool full() const { return items_.size() >= most_items_ || size_ >= 1 << 20; }
 
-  std::vector<std::string_view> Views() const {
-    std::vector<std::string_view> views;
-    views.reserve(lengths_.size());
+  // Points the items at their copies.
+  Items Finish() {
     const char* next = bytes_.data();
-    for (const size_t length : lengths_) {
-      views.emplace_back(std::exchange(next, next + length), length);
-    }
-    return views;
+    for (std::string_view& item : items_)
+      item = {std::exchange(next, next + item.size()), item.size()};
+    return items_;
   }
 
  private:
+  size_t most_items_;
   std::string bytes_;
-  std::vector<size_t> lengths_;
+  size_t size_ = 0;
+  std::vector<std::string_view> items_;
 };
 
 }  // namespace
 
-absl::Status StreamItems(const ItemSource& source, const Consumer& check,
-                         const SendItems& send, const ReceiveReply& receive) {
+absl::Status StreamItems(const ItemSource& source, size_t batch_items,
+                         const Consumer& check, const SendItems& send,
+                         const ReceiveReply& receive) {
   using Reply = client::Handle::Reply;
-  ItemBatch filling;
-  ItemBatch sent;
+  ItemBatch filling(batch_items);
+  ItemBatch sent(batch_items);
+  Items sent_items;
   std::future<Reply> reply;
   absl::Status failure;  // Kept apart because no line of the file is at fault.
 
@@ -49,14 +55,16 @@ absl::Status StreamItems(const ItemSource& source, const Consumer& check,
     if (!reply.valid()) return;
     const Reply response = reply.get();
     failure = response.status();
-    if (response.ok()) receive(sent.Views(), *response);
+    if (response.ok()) receive(sent_items, *response);
   };
   const auto flush = [&] {
     collect();
     if (!failure.ok()) return;
-    sent = std::exchange(filling, {});
+    std::swap(sent, filling);
+    filling.Clear();
+    sent_items = sent.Finish();
     reply = client::AsFuture<Reply>(
-        [&](auto done) { send(sent.Views(), std::move(done)); });
+        [&](auto done) { send(sent_items, std::move(done)); });
   };
 
   const absl::Status read = ReadItems(source, [&](std::string_view item) {

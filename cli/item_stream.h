@@ -12,11 +12,13 @@ using SendItems =
     std::function<void(Items, client::Callback<client::Handle::Reply>)>;
 using ReceiveReply = std::function<void(Items, const v1::OperationResult&)>;
 
-// Reads items and has `send` send them in batches, one under way while the next
-// is read. `receive` gets each batch with its response, in order. `check`, if
-// set, can refuse an item while its line is known.
-absl::Status StreamItems(const ItemSource& source, const Consumer& check,
-                         const SendItems& send, const ReceiveReply& receive);
+// Reads items and has `send` send them in batches of up to `batch_items` or
+// about 1 MiB, one under way while the next is read. `receive` gets each batch
+// with its response, in order. `check`, if set, can refuse an item while its
+// line is known.
+absl::Status StreamItems(const ItemSource& source, size_t batch_items,
+                         const Consumer& check, const SendItems& send,
+                         const ReceiveReply& receive);
 
 }  // namespace sketchd::cli
 

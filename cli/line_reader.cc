@@ -63,12 +63,17 @@ class Decoder {
 // Cuts text that comes in blocks into lines.
 class LineSplitter {
  public:
-  LineSplitter(const TextOptions& options, const Consumer& consume)
-      : options_(options), consume_(consume) {}
+  LineSplitter(const TextOptions& options, const Consumer& consume,
+               const Consumer& check)
+      : options_(options), consume_(consume), check_(check) {}
 
   absl::Status Feed(std::string_view text) {
     // Looking for one character is several times faster than for either of two.
     const bool has_returns = !options_.raw && text.find('\r') != text.npos;
+    // So is checking a block's whole lines together.
+    const std::string_view lines = text.substr(0, text.rfind('\n'));
+    is_suspect_ = check_ && (lines.size() == text.size() || has_returns ||
+                             lines.find('\0') != lines.npos || !IsUtf8(lines));
     while (!text.empty()) {
       if (std::exchange(after_return_, false) && text.front() == '\n') {
         text.remove_prefix(1);
@@ -90,6 +95,11 @@ class LineSplitter {
   uint64_t line_number() const { return line_number_; }
 
  private:
+  absl::Status CheckAndConsume(std::string_view line) const {
+    if (check_) SKETCHD_RETURN_IF_ERROR(check_(line));
+    return consume_(line);
+  }
+
   absl::Status Hold(std::string_view text) {
     held_ += text;
     if (held_.size() <= options_.max_line_bytes) return absl::OkStatus();
@@ -98,7 +108,8 @@ class LineSplitter {
       return InvalidArgument("the line is longer than {} bytes",
                              FormatCount(options_.max_line_bytes));
     }
-    SKETCHD_RETURN_IF_ERROR(consume_(std::string_view(held_).substr(0, space)));
+    SKETCHD_RETURN_IF_ERROR(
+        CheckAndConsume(std::string_view(held_).substr(0, space)));
     held_.erase(0, space + 1);
     return absl::OkStatus();
   }
@@ -108,7 +119,8 @@ class LineSplitter {
       SKETCHD_RETURN_IF_ERROR(Hold(rest));
       rest = held_;
     }
-    SKETCHD_RETURN_IF_ERROR(consume_(rest));
+    SKETCHD_RETURN_IF_ERROR(
+        is_suspect_ || !held_.empty() ? CheckAndConsume(rest) : consume_(rest));
     held_.clear();
     ++line_number_;
     return absl::OkStatus();
@@ -116,6 +128,8 @@ class LineSplitter {
 
   const TextOptions& options_;
   const Consumer& consume_;
+  const Consumer& check_;
+  bool is_suspect_ = false;
   std::string held_;  // The start of a line that the next block goes on with.
   bool after_return_ = false;
   uint64_t line_number_ = 1;
@@ -164,7 +178,8 @@ std::string NameOf(const TextOptions& options) {
   return IsStdin(options) ? "standard input" : Printable(options.path);
 }
 
-absl::Status ReadLines(const TextOptions& options, const Consumer& consume) {
+absl::Status ReadLines(const TextOptions& options, const Consumer& consume,
+                       const Consumer& check) {
   const std::string name = NameOf(options);
   const std::unique_ptr<FILE, int (*)(FILE*)> file(
       IsStdin(options) ? fdopen(dup(STDIN_FILENO), "rb")
@@ -172,7 +187,7 @@ absl::Status ReadLines(const TextOptions& options, const Consumer& consume) {
       std::fclose);
   if (!file) return absl::ErrnoToStatus(errno, "cannot open " + name);
 
-  LineSplitter lines(options, consume);
+  LineSplitter lines(options, consume, check);
   const absl::Status status = Pump(file.get(), options, lines);
   return Annotate(status,
                   fmt::format("{}, line {}", name, lines.line_number()));

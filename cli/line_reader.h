@@ -23,8 +23,10 @@ std::string NameOf(const TextOptions& options);
 
 // Reads a file, plain or compressed, in constant memory, and passes on each
 // line as UTF-8 without its \n, \r\n or \r. Any error, the consumer's too,
-// gains the file's name and the line's number.
-absl::Status ReadLines(const TextOptions& options, const Consumer& consume);
+// gains the file's name and the line's number. `check`, if set, first gets at
+// least the lines that have a zero byte or are not UTF-8.
+absl::Status ReadLines(const TextOptions& options, const Consumer& consume,
+                       const Consumer& check = nullptr);
 
 }  // namespace sketchd::cli
 

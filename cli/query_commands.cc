@@ -86,7 +86,7 @@ absl::Status AskAboutItems(const Client& client, const Arguments& args,
                            OpenForQueries(client, args, /*hash_items=*/true));
   QueryResponse last;
   SKETCHD_RETURN_IF_ERROR(StreamItems(
-      args.items, nullptr,
+      args.items, client::kItemsPerCall, nullptr,
       [&](Items items, auto done) {
         handle.SendQuery(items, question, std::move(done));
       },

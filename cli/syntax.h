@@ -52,6 +52,8 @@ struct Commands {
 
 // create_syntax.cc: `create` and `expire`.
 void DeclareCreation(const Commands& commands);
+// bench_syntax.cc
+void DeclareBench(const Commands& commands);
 // blocklist_syntax.cc
 void DeclareBlocklists(const Commands& commands);
 

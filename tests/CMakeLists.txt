@@ -49,8 +49,8 @@ sketchd_tests(server_tests
   LIBRARIES sketchd::store)
 
 sketchd_tests(cli_tests
-  SOURCES cli/item_source_test.cc
-  LIBRARIES sketchd::cli ZLIB::ZLIB)
+  SOURCES cli/item_source_test.cc cli/load_test.cc
+  LIBRARIES sketchd::cli sketchd::store ZLIB::ZLIB)
 
 sketchd_tests(e2e_tests
   SOURCES

@@ -6,9 +6,8 @@
 #include <thread>
 
 #include "client/client.h"
-#include "tests/bench/drive.h"
-#include "tests/bench/measure.h"
-#include "tests/bench/redis.h"
+#include "tests/bench/remote.h"
+#include "tests/bench/table.h"
 #include "tests/support/process.h"
 
 namespace sketchd::bench {
@@ -123,51 +122,58 @@ void PrintFalseHits(const client::Blocklist& list, const std::string& title,
       keys_each * static_cast<double>(filter.prefixes().size()) / 0x1p40);
 }
 
-// Fills a set with the rules, and times lookups of combinations made
+// Fills a set with the rules, and looks up combinations that were made
 // beforehand.
 class RedisSet {
  public:
-  RedisSet(const BlocklistRun& run, Items urls)
-      : redis_(run.redis, run.in_flight) {
-    const uint64_t before = redis_.Info("used_memory");
-    Texts rules;
-    for (size_t i = 0; i < run.rules; ++i) rules.push_back(RuleText(i));
-    redis_.Drive({"SADD", key_}, client::ItemList(rules).view());
-    fmt::print("Redis set: {:.0f} MB\n",
-               static_cast<double>(redis_.Info("used_memory") - before) / 1e6);
-    ForEachCall(urls, [&](Items some) {
-      Texts& call = calls_.emplace_back(Texts{"SMISMEMBER", key_});
-      for (const std::string_view url : some) AppendCombinations(url, call);
+  RedisSet(const Settings& run, Items urls) : redis_(run.redis) {
+    Measure({.items = run.keys}, [&](Range range, Done done) {
+      Texts rules;
+      for (size_t i = 0; i < range.count; ++i)
+        rules.push_back(RuleText(range.first + i));
+      redis_.Send({"SADD", key_}, client::ItemList(rules).view(), "",
+                  std::move(done));
     });
+    fmt::print("Redis set: {:.0f} MB\n", redis_.socket().BytesOf(key_) / 1e6);
+    for (const std::string_view url : urls) {
+      AppendCombinations(url, combinations_);
+      starts_.push_back(combinations_.size());
+    }
+    views_.assign(combinations_.begin(), combinations_.end());
   }
   ~RedisSet() { redis_.Run({"DEL", key_}); }
 
-  void LookUpAll() {
-    for (const Texts& call : calls_) redis_.Pipe({call.begin(), call.end()});
-    redis_.Drain();
+  void LookUp(Range urls, Done done) {
+    redis_.Send({"SMISMEMBER", key_},
+                {&views_[starts_[urls.first]],
+                 views_.data() + starts_[urls.first + urls.count]},
+                "", std::move(done));
   }
 
  private:
   Redis redis_;
-  const std::string key_ = fmt::format("sketchd-bench:{}", getpid());
-  std::vector<Texts> calls_;
+  const std::string key_ = RedisKey();
+  Texts combinations_;
+  Words views_;
+  std::vector<size_t> starts_ = {0};
 };
 
 }  // namespace
 
-void RunBlocklist(const BlocklistRun& run) {
+void RunBlocklist(Workload& workload) {
+  const Settings& run = workload.settings();
   {
     ServerProcess small({}, SKETCHD_BUILD_DIR);
     const client::Client client(small.address());
-    TimeLoads(small, client.BlocklistNamed("list").value(), run.rules / 10);
+    TimeLoads(small, client.BlocklistNamed("list").value(), run.keys / 10);
   }
   ServerProcess server({}, SKETCHD_BUILD_DIR);
   const client::Client client(server.address(), std::chrono::minutes(10));
   const client::Blocklist list = client.BlocklistNamed("list").value();
-  TimeLoads(server, list, run.rules);
+  TimeLoads(server, list, run.keys);
 
   Texts texts;
-  for (size_t i = 0; i < kUrls; ++i) texts.push_back(UrlText(i, run.rules));
+  for (size_t i = 0; i < kUrls; ++i) texts.push_back(UrlText(i, run.keys));
   const std::vector<std::string_view> urls(texts.begin(), texts.end());
   PrintFalseHits(list, "Generated URLs", texts);
   if (std::ifstream file(run.real_urls); file) {
@@ -179,29 +185,39 @@ void RunBlocklist(const BlocklistRun& run) {
   if (!run.redis.empty()) peer.emplace(run, urls);
   client::BlocklistMirror mirror(list);
   Check(mirror.Refresh());
-  const auto unary = [&](Items some) {
+  const auto some = [&](Range range) {
+    return Items(urls).subspan(range.first, range.count);
+  };
+  const auto check = [&](Range range, Done done) {
+    list.Check(some(range),
+               [done = std::move(done)](const auto& verdicts) mutable {
+                 done(verdicts.status());
+               });
+  };
+  const auto unary = [&](Range range) {
     v1::CheckRequest request;
     request.set_name(list.name());
-    for (const std::string_view url : some)
+    for (const std::string_view url : some(range))
       request.mutable_urls()->add_values(url.data(), url.size());
     Check(client.Call<v1::CheckResponse>(std::move(request)));
   };
-  Contest contest;
+  Table table("ns a URL");
+  const std::string column = FormatCount(run.keys) + " rules";
+  const Load load{.items = kUrls};
   for (int round = 0; round < run.rounds; ++round) {
-    contest.Time("Check", kOurs, kUrls, [&] {
-      Drive<absl::StatusOr<blocklist::Verdicts>>(
-          urls, run.in_flight,
-          [&](Items some, auto done) { list.Check(some, std::move(done)); });
-    });
-    if (peer) contest.Time("Check", "Redis", kUrls, [&] { peer->LookUpAll(); });
-    contest.Time("Check, unary, one by one", kOurs, kUrls,
-                 [&] { ForEachCall(urls, unary); });
-    contest.Time("Mirror", kOurs, kUrls, [&] {
-      ForEachCall(urls, [&](Items some) { mirror.Check(some); });
-    });
+    table.Add("Check", column, Measure(load, check).nanos_per_item());
+    if (peer)
+      table.Add("Check", column,
+                Measure(load, std::bind_front(&RedisSet::LookUp, &*peer))
+                    .nanos_per_item(),
+                "Redis");
+    table.Add("Check, unary, one by one", column,
+              MeasureBlocking(load, unary).nanos_per_item());
+    table.Add("Mirror", column, MeasureBlocking(load, [&](Range range) {
+                                  mirror.Check(some(range));
+                                }).nanos_per_item());
   }
-  contest.Print(fmt::format("{} URLs a call, {} in flight", kItemsPerCall,
-                            run.in_flight));
+  table.Print();
 }
 
 }  // namespace sketchd::bench

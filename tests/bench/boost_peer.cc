@@ -1,12 +1,14 @@
-#include "tests/bench/boost_peer.h"
+// The fastest layouts of Boost.Bloom that reach 1e-4 at 20 bits a key, with
+// bulk calls and XXH3.
+
+#include "tests/bench/local.h"
 
 #if __has_include(<boost/bloom.hpp>)
 
-#include <boost/bloom.hpp>
-#include <memory>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include <boost/bloom.hpp>
 
 namespace sketchd::bench {
 namespace {
@@ -19,37 +21,46 @@ struct Xxh3 {
 };
 
 template <size_t kRounds, class Subfilter, size_t kStride>
-PeerFilter Create(size_t bits) {
-  const auto filter =
-      std::make_shared<boost::bloom::filter<std::string_view, kRounds,
-                                            Subfilter, kStride, Xxh3>>(bits);
-  return {[filter](Items items) { filter->insert(items.begin(), items.end()); },
-          [filter](Items items) {
+Local BoostFilter(const Size& size) {
+  const auto filter = std::make_shared<boost::bloom::filter<
+      std::string_view, kRounds, Subfilter, kStride, Xxh3>>(20 * size.capacity);
+  return {
+      .library = "Boost.Bloom " + std::to_string(kRounds) + "/" +
+                 std::to_string(kStride),
+      .add =
+          [=](const cli::Sample& sample, cli::Range range) {
+            const Items items = sample.items(range);
+            filter->insert(items.begin(), items.end());
+          },
+      .ask_each =
+          [=](Items items) {
             size_t present = 0;
             filter->may_contain(items.begin(), items.end(),
                                 [&](auto&, bool found) { present += found; });
             return present;
-          }};
+          },
+      .prepare_merge =
+          MergeOf(filter, [](auto& into, const auto& from) { into |= from; }),
+      .sketch = filter};
 }
 
 }  // namespace
 
-std::vector<PeerLayout> BoostLayouts() {
+std::vector<Local> BoostPeers(const std::string& kind, const Size& size) {
   using boost::bloom::block;
   using boost::bloom::fast_multiblock64;
-  return {{"Boost.Bloom 2 x fast_multiblock64<6>",
-           Create<2, fast_multiblock64<6>, 1>},
-          {"Boost.Bloom 3 x fast_multiblock64<4>",
-           Create<3, fast_multiblock64<4>, 0>},
-          {"Boost.Bloom 2 x block<uint64_t[8], 6>",
-           Create<2, block<uint64_t[8], 6>, 0>}};
+  if (kind != "Bloom") return {};
+  return {BoostFilter<2, fast_multiblock64<6>, 1>(size),
+          BoostFilter<3, fast_multiblock64<4>, 0>(size),
+          BoostFilter<2, block<uint64_t[8], 6>, 0>(size)};
 }
 
 }  // namespace sketchd::bench
 
 #else
 
-std::vector<sketchd::bench::PeerLayout> sketchd::bench::BoostLayouts() {
+std::vector<sketchd::bench::Local> sketchd::bench::BoostPeers(
+    const std::string& /*kind*/, const Size& /*size*/) {
   return {};
 }
 

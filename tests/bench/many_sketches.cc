@@ -3,8 +3,7 @@
 #include <future>
 
 #include "client/client.h"
-#include "tests/bench/drive.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/remote.h"
 #include "tests/support/process.h"
 
 namespace sketchd::bench {
@@ -104,7 +103,7 @@ void TimeExpiry(size_t count) {
 
 }  // namespace
 
-void RunManySketches() {
+void RunManySketches(Workload& /*workload*/) {
   TimeMany(100'000);
   TimeMany(1'000'000);
   TimeExpiry(200'000);

@@ -1,36 +1,61 @@
 #ifndef SKETCHD_TESTS_BENCH_MEASURE_H_
 #define SKETCHD_TESTS_BENCH_MEASURE_H_
 
-#include <algorithm>
 #include <chrono>
 #include <functional>
-#include <vector>
+#include <stdexcept>
+
+#include "cli/load.h"
 
 namespace sketchd::bench {
 
-using Clock = std::chrono::steady_clock;
-using Moment = Clock::time_point;
+using cli::Call;
+using cli::Load;
+using cli::Measured;
+using cli::Range;
+using cli::Sample;
+using Done = client::Callback<absl::Status>;
 
-inline double Seconds(const std::function<void()>& work) {
-  const Moment start = Clock::now();
-  work();
-  return std::chrono::duration<double>(Clock::now() - start).count();
+inline void Check(const absl::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.ToString());
 }
 
-class Latencies {
- public:
-  void Add(Clock::duration latency) { all_.push_back(latency); }
+template <class T>
+void Check(const absl::StatusOr<T>& result) {
+  Check(result.status());
+}
 
-  double Millis(double quantile) {
-    std::ranges::sort(all_);
-    const auto rank =
-        static_cast<size_t>(quantile * static_cast<double>(all_.size() - 1));
-    return std::chrono::duration<double, std::milli>(all_.at(rank)).count();
+inline double Seconds(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+inline Measured Measure(const Load& load, const Call& call) {
+  absl::StatusOr<Measured> measured = cli::RunLoad(load, call);
+  Check(measured);
+  return *std::move(measured);
+}
+
+// For a call that returns when it is done. It looks at the clock only now and
+// then.
+inline Measured MeasureBlocking(const Load& load, const auto& call) {
+  Measured measured;
+  size_t& next = measured.items;
+  for (size_t calls = 1;
+       next < load.items && measured.seconds < load.time_limit.count();
+       calls += calls / 2 + 1) {
+    measured.seconds += Seconds([&] {
+      for (size_t i = 0; i < calls && next < load.items; ++i) {
+        const Range range{next, std::min(load.per_call, load.items - next)};
+        next += range.count;
+        call(range);
+      }
+    });
   }
-
- private:
-  std::vector<Clock::duration> all_;
-};
+  return measured;
+}
 
 }  // namespace sketchd::bench
 

@@ -1,80 +1,123 @@
-#include "client/client.h"
-#include "tests/bench/drive.h"
-#include "tests/support/process.h"
+// The C++ client and the server, beside Redis.
+
+#include <ctime>
+
+#include "cli/load_calls.h"
+#include "tests/bench/remote.h"
+#include "tests/bench/table.h"
 
 namespace sketchd::bench {
+namespace {
 
-void RunOverNetwork(const Workload& workload, Contest& contest) {
-  // Beside the build, because the temporary folder may not be on a disk.
-  const ServerProcess server({}, SKETCHD_BUILD_DIR);
-  const client::Client client(server.address());
-  const size_t count = workload.present.size();
-  const auto time = [&]<class Result>(const std::string& job, Items items,
-                                      Result /*type*/, auto call) {
-    contest.Time(job, kOurs, count,
-                 [&] { Drive<Result>(items, workload.in_flight, call); });
+// Gives `visit` a new sketch of each kind on each server, in turn.
+void ForEachRemote(
+    Workload& workload, const Case& one,
+    const std::function<void(const Kind&, const Remote&)>& visit) {
+  const OurServer server;
+  std::optional<Redis> redis;
+  if (!workload.settings().redis.empty())
+    redis.emplace(workload.settings().redis);
+  const Sample& added = workload.ToAdd(one);
+  const Sample& asked = workload.ToAsk(one);
+  for (int round = 0; round < workload.settings().rounds; ++round) {
+    for (const Kind& kind : workload.Kinds(one.size)) {
+      visit(kind, server.Create(kind, added, asked));
+      // There, an item that is repeated fills the filter.
+      if (kind.name == "Cuckoo" && one.keys == cli::KeyShape::kSkewed) continue;
+      if (const auto peer =
+              redis ? CreateInRedis(*redis, kind, one.size, added, asked)
+                    : std::nullopt)
+        visit(kind, *peer);
+    }
+  }
+}
+
+}  // namespace
+
+Remote OurServer::Create(const Kind& kind, const Sample& added,
+                         const Sample& asked) const {
+  Check(client.Create(kName, kind.spec.kind, {kind.spec.window}));
+  const auto sketch = client.Open<client::Handle>(kName).value();
+  const auto merge = [this](Range, Done done) {
+    // Or a cuckoo filter would go on to count repeats.
+    if (client.Get("merged").ok() && client.Get(kName)->spec().has_cuckoo())
+      Check(client.Delete("merged"));
+    done(client.Merge("merged", {kName}).status());
   };
-
-  const auto bloom =
-      client.Create<client::BloomFilter>("bloom", {count, 1e-4}).value();
-  const auto contains = [&](Items items, auto done) {
-    bloom.ContainsMany(items, std::move(done));
+  const auto cpu_seconds = [this] {
+    clockid_t clock = 0;
+    clock_getcpuclockid(process.pid(), &clock);
+    timespec time{};
+    clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) +
+           1e-9 * static_cast<double>(time.tv_nsec);
   };
-  time("Bloom add", workload.present, absl::StatusOr<Flags>(),
-       [&](Items items, auto done) { bloom.AddMany(items, std::move(done)); });
-  time("Bloom query, present", workload.present, absl::StatusOr<Membership>(),
-       contains);
-  time("Bloom query, absent", workload.absent, absl::StatusOr<Membership>(),
-       contains);
+  return {kOurs,
+          cli::AddsTo(sketch, added),
+          cli::QueriesOf(sketch, asked),
+          CheckMergeable(kind.spec).ok() ? Call(merge) : nullptr,
+          [this] { return static_cast<double>(client.Get(kName)->bytes()); },
+          cpu_seconds,
+          {nullptr, [this](void*) {
+             Check(client.Delete(kName));
+             client.Delete("merged").IgnoreError();
+           }}};
+}
 
-  const auto counts =
-      client.Create<client::CountMin>("counts", {1e-5, 0.99}).value();
-  time("Count-Min add", workload.present, absl::Status(),
-       [&](Items items, auto done) {
-         counts.AddMany(items, {}, std::move(done));
-       });
-  time("Count-Min query", workload.present, absl::StatusOr<Counts>(),
-       [&](Items items, auto done) {
-         counts.CountMany(items, std::move(done));
-       });
+void RunOverNetwork(Workload& workload) {
+  Table wall("Through the client, ns an item");
+  Table cpu("Server CPU, ns an item");
+  for (const Case& one : workload.Cases()) {
+    ForEachRemote(workload, one, [&](const Kind& kind, const Remote& remote) {
+      Load load = one.load;
+      const auto time = [&](const std::string& job, const Call& call) {
+        const double before = remote.cpu_seconds();
+        const Measured measured = Measure(load, call);
+        load.items = measured.items;
+        wall.Add(job, one.name, measured.nanos_per_item(), remote.server);
+        cpu.Add(job, one.name,
+                1e9 * (remote.cpu_seconds() - before) /
+                    static_cast<double>(measured.items),
+                remote.server);
+      };
+      time(kind.name + " add", remote.add);
+      if (cli::ItemQuestionFor(kind.spec))
+        time(kind.name + " query", remote.query);
+    });
+  }
+  wall.Print();
+  cpu.Print();
+}
 
-  const auto hll = client.Create<client::HyperLogLog>("hll", {}).value();
-  time("HyperLogLog add", workload.present, absl::Status(),
-       [&](Items items, auto done) { hll.AddMany(items, std::move(done)); });
-
-  const auto cuckoo =
-      client.Create<client::CuckooFilter>("cuckoo", {count}).value();
-  time("Cuckoo add", workload.present, absl::StatusOr<Flags>(),
-       [&](Items items, auto done) { cuckoo.AddMany(items, std::move(done)); });
-  time("Cuckoo query", workload.present, absl::StatusOr<Membership>(),
-       [&](Items items, auto done) {
-         cuckoo.ContainsMany(items, std::move(done));
-       });
-
-  const auto set = client.Create<client::MinHash>("set", {}).value();
-  time("MinHash add", workload.present, absl::Status(),
-       [&](Items items, auto done) { set.AddMany(items, std::move(done)); });
-
-  // A call is ten documents of 100 keys.
-  const auto index = client.Create<client::LshIndex>("index", {}).value();
-  time("LSH add", workload.present, absl::StatusOr<Flags>(),
-       [&](Items items, auto done) {
-         std::vector<Document> documents;
-         for (; items.size() >= 100; items = items.subspan(100))
-           documents.push_back({items[0], items.first(100)});
-         index.IndexMany(documents, std::move(done));
-       });
-
-  const auto top = client.Create<client::TopK>("top", {}).value();
-  time(
-      "Top-K add", workload.present, absl::Status(),
-      [&](Items items, auto done) { top.AddMany(items, {}, std::move(done)); });
-
-  const auto digest = client.Create<client::TDigest>("digest", {}).value();
-  time("t-digest add", workload.present, absl::Status(),
-       [&](Items items, auto done) {
-         digest.AddMany(workload.ValuesFor(items), {}, std::move(done));
-       });
+void RunSteadyLoad(Workload& workload) {
+  Table steady("A million items a second");
+  Table whole("Through the client, one call at a time");
+  const Case one = workload.Usual();
+  const Load load{.items = std::min<size_t>(500'000, one.load.items),
+                  .rate = 1'000'000};
+  const Load lone{.per_call = 1, .time_limit = Duration(100)};
+  ForEachRemote(workload, one, [&](const Kind& kind, const Remote& remote) {
+    const auto time = [&](const std::string& job, const Call& call) {
+      const Measured measured = Measure(load, call);
+      steady.Add(job, "p50, ms", measured.LatencyMillis(0.5), remote.server);
+      steady.Add(job, "p99, ms", measured.LatencyMillis(0.99), remote.server);
+    };
+    const auto time_whole = [&](const std::string& column, const Call& call) {
+      const Measured measured = MeasureBlocking(lone, [&](Range range) {
+        Check(client::Await<absl::Status>(
+            [&](Done done) { call(range, std::move(done)); }));
+      });
+      whole.Add(kind.name, column, measured.nanos_per_item() / 1e3,
+                remote.server);
+    };
+    time(kind.name + " add", remote.add);
+    cli::ItemQuestionFor(kind.spec) ? time(kind.name + " query", remote.query)
+                                    : time_whole("Query, µs", remote.query);
+    if (remote.merge) time_whole("Merge, µs", remote.merge);
+    whole.Add(kind.name, "Memory, KB", remote.bytes() / 1e3, remote.server);
+  });
+  steady.Print();
+  whole.Print();
 }
 
 }  // namespace sketchd::bench

@@ -1,55 +1,128 @@
-// The same jobs on a running Redis with RedisBloom.
+// The same sketches in Redis with RedisBloom.
 
-#include <unistd.h>
+#include <cmath>
+#include <numbers>
 
-#include "tests/bench/redis.h"
+#include "tests/bench/remote.h"
 
 namespace sketchd::bench {
+namespace {
 
-void RunRedis(const std::string& address, const Workload& workload,
-              Contest& contest) {
-  Redis redis(address, workload.in_flight);
-  const std::string key = fmt::format("sketchd-bench:{}", getpid());
-  const size_t count = workload.present.size();
-  const auto time = [&](const std::string& job, std::string_view command,
-                        Items items, const Words& extra = {},
-                        const Words& options = {}) {
-    Words start = {command, key};
-    start.insert(start.end(), options.begin(), options.end());
-    contest.Time(job, "Redis", count,
-                 [&] { redis.Drive(start, items, extra); });
+using Command = std::vector<std::string>;
+
+struct Commands {
+  Command create;
+  Command add;
+  Command query;
+  Command merge;
+  std::string after_each;  // In an add.
+  bool asks_each = true;
+};
+
+std::optional<Commands> CommandsFor(const std::string& kind, const Size& size) {
+  const std::string key = RedisKey();
+  const std::string other = RedisKey(1);
+  const std::string capacity = std::to_string(size.capacity);
+  const std::map<std::string, Commands> all = {
+      {"Bloom",
+       {{"BF.RESERVE", key, "0.0001", capacity},
+        {"BF.MADD", key},
+        {"BF.MEXISTS", key}}},
+      {"Count-Min",
+       {{"CMS.INITBYDIM", key,
+         fmt::format("{:.0f}", std::ceil(std::numbers::e / size.count_error)),
+         "5"},
+        {"CMS.INCRBY", key},
+        {"CMS.QUERY", key},
+        {"CMS.MERGE", other, "2", other, key},
+        "1"}},
+      {"Cuckoo",
+       {{"CF.RESERVE", key, capacity},
+        {"CF.INSERT", key, "ITEMS"},
+        {"CF.MEXISTS", key}}},
+      {"HyperLogLog",
+       {{"PFADD", key},
+        {"PFADD", key},
+        {"PFCOUNT", key},
+        {"PFMERGE", other, key},
+        "",
+        false}},
+      {"Top-K",
+       {{"TOPK.RESERVE", key, std::to_string(size.k),
+         std::to_string(20 * size.k), "7", "0.925"},
+        {"TOPK.ADD", key},
+        {"TOPK.LIST", key, "WITHCOUNT"},
+        {},
+        "",
+        false}},
+      {"t-digest",
+       {{"TDIGEST.CREATE", key, "COMPRESSION",
+         std::to_string(size.compression)},
+        {"TDIGEST.ADD", key},
+        {"TDIGEST.QUANTILE", key, "0.99"},
+        {"TDIGEST.MERGE", other, "1", key},
+        "",
+        false}}};
+  const auto found = all.find(kind);
+  return found == all.end() ? std::nullopt : std::optional(found->second);
+}
+
+Words WordsOf(const Command& command) {
+  return {command.begin(), command.end()};
+}
+
+// Made beforehand, so that Redis is not charged for it. Every sample has the
+// same values.
+Items ValuesAsText(const Sample& sample) {
+  static std::deque<std::string> texts;
+  static Words views;
+  while (views.size() < sample.size())
+    views.push_back(texts.emplace_back(
+        fmt::format("{:.8g}", sample.values({views.size(), 1})[0])));
+  return views;
+}
+
+}  // namespace
+
+std::optional<Remote> CreateInRedis(Redis& redis, const Kind& kind,
+                                    const Size& size, const Sample& added,
+                                    const Sample& asked) {
+  const std::optional<Commands> commands = CommandsFor(kind.name, size);
+  if (!commands) return std::nullopt;
+  redis.Run(WordsOf(commands->create));
+  const auto call = [&redis](Command command, Items items,
+                             std::string after_each = "") -> Call {
+    if (command.empty()) return nullptr;
+    const auto kept = std::make_shared<Command>(std::move(command));
+    return [=, &redis, words = WordsOf(*kept), keep = kept](Range range,
+                                                            Done done) {
+      redis.Send(
+          words,
+          items.empty() ? items : items.subspan(range.first, range.count),
+          after_each, std::move(done));
+    };
   };
-
-  redis.Run({"BF.RESERVE", key, "0.0001", std::to_string(count)});
-  time("Bloom add", "BF.MADD", workload.present);
-  time("Bloom query, present", "BF.MEXISTS", workload.present);
-  time("Bloom query, absent", "BF.MEXISTS", workload.absent);
-  redis.Run({"DEL", key});
-
-  redis.Run({"CMS.INITBYDIM", key, "271829", "5"});
-  time("Count-Min add", "CMS.INCRBY", workload.present, {"1"});
-  time("Count-Min query", "CMS.QUERY", workload.present);
-  redis.Run({"DEL", key});
-
-  time("HyperLogLog add", "PFADD", workload.present);
-  redis.Run({"DEL", key});
-
-  redis.Run({"CF.RESERVE", key, std::to_string(count)});
-  time("Cuckoo add", "CF.INSERT", workload.present, {}, {"ITEMS"});
-  time("Cuckoo query", "CF.MEXISTS", workload.present);
-  redis.Run({"DEL", key});
-
-  redis.Run({"TOPK.RESERVE", key, "100", "2000", "7", "0.925"});
-  time("Top-K add", "TOPK.ADD", workload.present);
-  redis.Run({"DEL", key});
-
-  std::vector<std::string> numbers;
-  numbers.reserve(count);
-  for (const double value : workload.values)
-    numbers.push_back(fmt::format("{:.8g}", value));
-  redis.Run({"TDIGEST.CREATE", key});
-  time("t-digest add", "TDIGEST.ADD", Words(numbers.begin(), numbers.end()));
-  redis.Run({"DEL", key});
+  if (!commands->merge.empty()) {
+    Command create_other = commands->create;
+    create_other[1] = RedisKey(1);
+    redis.Run(WordsOf(create_other));
+  }
+  return Remote{"Redis",
+                call(commands->add,
+                     kind.name == "t-digest" ? ValuesAsText(added)
+                                             : added.items({0, added.size()}),
+                     commands->after_each),
+                call(commands->query,
+                     asked.items({0, commands->asks_each ? asked.size() : 0})),
+                call(commands->merge, {}),
+                [&redis] { return redis.socket().BytesOf(RedisKey()); },
+                [&redis] {
+                  return redis.socket().Info("used_cpu_sys") +
+                         redis.socket().Info("used_cpu_user");
+                },
+                {nullptr, [&redis](void*) {
+                   redis.Run({"DEL", RedisKey(), RedisKey(1)});
+                 }}};
 }
 
 }  // namespace sketchd::bench

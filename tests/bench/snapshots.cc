@@ -5,9 +5,7 @@
 #include <latch>
 
 #include "client/client.h"
-#include "tests/bench/drive.h"
-#include "tests/bench/measure.h"
-#include "tests/bench/redis.h"
+#include "tests/bench/remote.h"
 #include "tests/support/keys.h"
 #include "tests/support/process.h"
 
@@ -17,43 +15,35 @@ namespace {
 constexpr size_t kFilters = 80;
 constexpr uint64_t kFilterCapacity = 10'000'000;  // 25 MB at 1e-4.
 constexpr size_t kAddsPerCall = 250;
-constexpr std::chrono::microseconds kCallEvery{250};
 
-Items CallOf(Items keys, size_t number) {
-  return keys.subspan(number * kAddsPerCall % keys.size(), kAddsPerCall);
+Items CallOf(Items keys, Range range) {
+  return keys.subspan((range.first + kAddsPerCall) % keys.size(), kAddsPerCall);
 }
 
-void PrintRow(std::string_view what, double seconds, Latencies latencies,
-              uint64_t before, uint64_t added) {
+// Makes calls at a steady rate for as long as `work` takes. That returns the
+// share of memory that it added.
+void PrintUnderLoad(std::string_view what, const Call& call,
+                    const std::function<double()>& work) {
+  std::stop_source over;
+  auto load = std::async(std::launch::async, [&] {
+    return Measure({.items = SIZE_MAX,
+                    .per_call = kAddsPerCall,
+                    .rate = 1'000'000,
+                    .stop = over.get_token()},
+                   call);
+  });
+  double added = 0;
+  const double seconds = Seconds([&] { added = work(); });
+  over.request_stop();
+  const Measured measured = load.get();
   fmt::print("{:<34}{:>8.1f}{:>9.2f}{:>9.2f}{:>9.2f}{:>9.1f}%\n", what, seconds,
-             latencies.Millis(0.5), latencies.Millis(0.99),
-             latencies.Millis(0.999),
-             100 * static_cast<double>(added) / static_cast<double>(before));
+             measured.LatencyMillis(0.5), measured.LatencyMillis(0.99),
+             measured.LatencyMillis(0.999), 100 * added);
 }
 
-// Makes `call(number, done)` at a steady rate, however late the replies are,
-// for as long as `work` takes.
-Latencies UnderLoad(auto call, const std::function<void()>& work) {
-  Latencies latencies;
-  std::atomic<size_t> under_way = 0;
-  {
-    const std::jthread load([&](const std::stop_token& stop) {
-      size_t number = 0;
-      for (Moment due = Clock::now(); !stop.stop_requested();
-           due += kCallEvery) {
-        std::this_thread::sleep_until(due);
-        ++under_way;
-        call(number++, [&, due](const auto& reply) {
-          Check(reply);
-          latencies.Add(Clock::now() - due);
-          --under_way;
-        });
-      }
-    });
-    work();
-  }
-  while (under_way > 0) std::this_thread::yield();
-  return latencies;
+double Idle() {
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  return 0;
 }
 
 void TimeOurs(std::string_view what, size_t count, bool queries, Items keys) {
@@ -69,26 +59,23 @@ void TimeOurs(std::string_view what, size_t count, bool queries, Items keys) {
     Check(filters.back().AddMany(
         keys.subspan(keys.size() / count * i, keys.size() / count)));
   }
-  const auto call = [&](size_t number, auto done) {
-    const client::BloomFilter& filter = filters[number % count];
-    queries ? filter.ContainsMany(CallOf(keys, number + 1), done)
-            : filter.AddMany(CallOf(keys, number + 1), done);
-  };
-  const auto run = [&](const std::string& row,
-                       const std::function<void()>& work) {
-    server.TakePeakBytes();
-    const uint64_t before = server.ResidentBytes();
-    double seconds = 0;
-    Latencies latencies = UnderLoad(call, [&] { seconds = Seconds(work); });
-    PrintRow(row, seconds, std::move(latencies), before,
-             std::max(server.TakePeakBytes(), before) - before);
+  const auto call = [&](Range range, Done done) {
+    const client::BloomFilter& filter =
+        filters[range.first / kAddsPerCall % count];
+    auto then = [done = std::move(done)](const auto& reply) mutable {
+      done(reply.status());
+    };
+    queries ? filter.ContainsMany(CallOf(keys, range), std::move(then))
+            : filter.AddMany(CallOf(keys, range), std::move(then));
   };
   const auto snapshot = [&] {
+    server.TakePeakBytes();
+    const auto before = static_cast<double>(server.ResidentBytes());
     Check(client.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+    return static_cast<double>(server.TakePeakBytes()) / before - 1;
   };
-  run(fmt::format("{}, no snapshot", what),
-      [] { std::this_thread::sleep_for(std::chrono::seconds(3)); });
-  run(fmt::format("{}, snapshot", what), snapshot);
+  PrintUnderLoad(fmt::format("{}, no snapshot", what), call, Idle);
+  PrintUnderLoad(fmt::format("{}, snapshot", what), call, snapshot);
   if (queries) return;
   Check(filters[0].Add("one more"));
   snapshot();
@@ -96,53 +83,37 @@ void TimeOurs(std::string_view what, size_t count, bool queries, Items keys) {
   fmt::print("  with one filter changed: {:.2f} s\n", Seconds(snapshot));
 }
 
-// Redis answers in order, so one connection writes while a thread reads.
-void TimeRedis(const std::string& address, Items keys) {
-  Redis redis(address, 8);
-  std::vector<std::string> names;
-  for (size_t i = 0; i < kFilters; ++i) {
-    names.push_back(fmt::format("sketchd-bench:{}:{}", getpid(), i));
-    redis.Run({"BF.RESERVE", names[i], "0.0001",
+void TimeBackgroundSave(const std::string& address, Items keys) {
+  Redis redis(address);
+  for (size_t i = 0; i < kFilters; ++i)
+    redis.Run({"BF.RESERVE", RedisKey(i), "0.0001",
                std::to_string(kFilterCapacity), "NONSCALING"});
-    redis.Drive({"BF.MADD", names[i]}, keys.subspan(keys.size() / kFilters * i,
-                                                    keys.size() / kFilters));
-  }
-  {
-    AsyncRedis load(address);
-    const auto call = [&](size_t number, auto done) {
-      Words words = {"BF.MADD", names[number % kFilters]};
-      std::ranges::copy(CallOf(keys, number + 1), std::back_inserter(words));
-      load.Send(words, [done] { done(absl::OkStatus()); });
-    };
-    const uint64_t before = redis.Info("used_memory_rss");
-    PrintRow(
-        "Redis, no BGSAVE", 3,
-        UnderLoad(call,
-                  [] { std::this_thread::sleep_for(std::chrono::seconds(3)); }),
-        before, 0);
-    double seconds = 0;
-    Latencies latencies = UnderLoad(call, [&] {
-      seconds = Seconds([&] {
-        redis.Run({"BGSAVE"});
-        while (redis.Info("rdb_bgsave_in_progress") != 0)
-          std::this_thread::sleep_for(Duration(100));
-      });
-    });
-    PrintRow("Redis, BGSAVE", seconds, std::move(latencies), before,
-             redis.Info("rdb_last_cow_size"));
-  }
-  for (const std::string& name : names) redis.Run({"DEL", name});
+  const auto call = [&](Range range, Done done) {
+    redis.Send({"BF.MADD", RedisKey(range.first / kAddsPerCall % kFilters)},
+               CallOf(keys, range), "", std::move(done));
+  };
+  Measure({.items = keys.size(), .per_call = kAddsPerCall}, call);
+  PrintUnderLoad("Redis, no BGSAVE", call, Idle);
+  PrintUnderLoad("Redis, BGSAVE", call, [&] {
+    const double before = redis.socket().Info("used_memory_rss");
+    redis.Run({"BGSAVE"});
+    while (redis.socket().Info("rdb_bgsave_in_progress") != 0)
+      std::this_thread::sleep_for(Duration(100));
+    return redis.socket().Info("rdb_last_cow_size") / before;
+  });
+  for (size_t i = 0; i < kFilters; ++i) redis.Run({"DEL", RedisKey(i)});
 }
 
 }  // namespace
 
-void RunSnapshots(const std::string& redis) {
+void RunSnapshots(Workload& workload) {
+  const std::string& redis = workload.settings().redis;
   const Keys keys = Keys::Urls(0, 10'000'000);
   fmt::print("{:<34}{:>8}{:>9}{:>9}{:>9}{:>10}\n",
              "2 GB, a million keys a second", "s", "p50 ms", "p99", "p99.9",
              "memory +");
   TimeOurs("80 filters, adds", kFilters, false, keys);
-  if (!redis.empty()) TimeRedis(redis, keys);
+  if (!redis.empty()) TimeBackgroundSave(redis, keys);
   TimeOurs("1 filter, queries", 1, true, keys);
 }
 

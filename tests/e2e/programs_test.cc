@@ -118,6 +118,20 @@ TEST_F(Programs, TopQuantileAndRankPrintTheirColumns) {
   EXPECT_EQ(Out({"rank", "d", "-6", "7"}), "0\t-6\n0.75\t7\n");
 }
 
+TEST_F(Programs, BenchTimesEachKindAndLeavesNothing) {
+  for (const char* kind : {"bloom", "countmin", "cuckoo", "hll", "lsh",
+                           "minhash", "tdigest", "topk"}) {
+    EXPECT_THAT(
+        Out({"bench", kind, "--items", "2500", "--keys", "skewed"}),
+        testing::MatchesRegex("add(\t[0-9.]+){3}\nquery(\t[0-9.]+){3}\n"));
+  }
+  EXPECT_THAT(Out({"--json", "bench", "--items", "100", "--batch", "7",
+                   "--rate", "10K"}),
+              testing::HasSubstr("\"p99_ms\":"));
+  EXPECT_EQ(Out({"list"}), "");
+  EXPECT_EQ(Ctl({"bench", "--batch", "0"}).code, 2);
+}
+
 TEST_F(Programs, ErrorsGoToStandardErrorWithTheirCause) {
   ExpectError(Ctl({"contains", "none", "a"}), "no sketch named \"none\"");
   ExpectError(Ctl({"create", "blom", "b"}), "one of: bloom, cuckoo, countmin");
@@ -128,11 +142,11 @@ TEST_F(Programs, ErrorsGoToStandardErrorWithTheirCause) {
               "above 0 and below 1");
   ExpectError(Ctl({"import", "x", kWordListPath}), "not an exported sketch");
 
-  Out({"create", "bloom", "b", "--capacity", "20K", "--fixed"});
+  Out({"create", "bloom", "b", "--capacity", "70K", "--fixed"});
   ExpectError(Ctl({"add", "b", "--file", "missing.txt"}),
               "cannot open missing.txt");
   ExpectError(Ctl({"add", "b", "--file", kWordListPath}),
-              "after adding the first 16,384 items: the filter is full");
+              "after adding the first 60,000 items: the filter is full");
   server_.Stop();
   ExpectError(Ctl({"list"}), "start one with `sketchd`");
 }

@@ -76,8 +76,10 @@ ScratchDir::ScratchDir(const std::filesystem::path& parent) {
 ScratchDir::~ScratchDir() { std::filesystem::remove_all(path_); }
 
 Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
-                std::string_view input) {
+                std::string_view input, Output output) {
   const ScratchDir scratch;
+  if (output == Output::kDiscard)
+    std::filesystem::create_symlink("/dev/null", scratch / "out");
   const int code = Wait(Spawn(program, std::move(arguments), input, scratch));
   return {code, ReadFile(scratch / "out"), ReadFile(scratch / "err")};
 }

@@ -39,9 +39,11 @@ struct Exit {
   std::string err;
 };
 
+enum class Output { kKeep, kDiscard };
+
 // Runs one of the project's programs to its end.
 Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
-                std::string_view input = "");
+                std::string_view input = "", Output output = Output::kKeep);
 
 // A sketchd on a free loopback port, with its own data directory.
 class ServerProcess {
