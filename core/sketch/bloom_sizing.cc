@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <array>
+#include <bit>
+#include <utility>
 
 #include "core/base/portable_math.h"
 #include "core/base/text.h"
 #include "core/sketch/common.h"
+#include "core/sketch/hash.h"
 
 namespace sketchd::bloom {
 namespace {
@@ -63,7 +67,7 @@ struct Density {
 
 // An ideal filter sets log2(1/error) bits an item. Each round is a cache miss,
 // so of the two round counts nearest to that, the higher must save 1% to win.
-Density DensityFor(double error) {
+Density FindDensity(double error) {
   const double log_error = PortableLog(error);
   const auto fewer = static_cast<uint32_t>(std::clamp(
       -log_error / std::numbers::ln2 / kBitsPerRound, 1.0, kMaxRounds - 1.0));
@@ -75,6 +79,14 @@ Density DensityFor(double error) {
     if (items > best.items_per_block * 1.01) best = {items, rounds};
   }
   return best;
+}
+
+// Finding one takes microseconds, and each add to a window asks.
+Density DensityFor(double error) {
+  thread_local std::array<std::pair<double, Density>, 64> recent;
+  auto& [known_error, density] = recent[Reduce(Mix(std::bit_cast<uint64_t>(error)), recent.size())];
+  if (std::exchange(known_error, error) != error) density = FindDensity(error);
+  return density;
 }
 
 // The part of a stage's error that is left for its bits.

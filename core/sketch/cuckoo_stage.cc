@@ -86,14 +86,25 @@ uint64_t Stage::CountMissing(const Stage& other) const {
   return missing;
 }
 
+// In helpings, so that the cache misses of many marks overlap.
 void Stage::Merge(const Stage& other) {
-  other.ForEach([&](const Mark& mark, uint64_t copies, bool /*is_first*/) {
-    if (!Contains(mark)) {
-      Insert(mark);
-      --copies;
+  std::vector<std::pair<Mark, uint64_t>> helping;
+  const auto take_helping = [&] {
+    for (auto [mark, copies] : helping) {
+      if (!Contains(mark)) {
+        Insert(mark);
+        --copies;
+      }
+      if (copies > 0) Repeat(mark, copies);
     }
-    if (copies > 0) Repeat(mark, copies);
+    helping.clear();
+  };
+  other.ForEach([&](const Mark& mark, uint64_t copies, bool /*is_first*/) {
+    Prefetch(mark);
+    helping.emplace_back(mark, copies);
+    if (helping.size() == 64) take_helping();
   });
+  take_helping();
 }
 
 void Stage::Save(Writer& writer) const {

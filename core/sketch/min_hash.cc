@@ -90,38 +90,34 @@ void MinHash::Insert(std::span<const Hash> hashes) {
       next = std::find_if(next, hashes.end(),
                           [last](Hash hash) { return hash <= last; });
       if (next == hashes.end()) break;
-      if (!std::ranges::binary_search(lowest_, *next)) fresh.push_back(*next);
-      ++next;
-    }
+      fresh.push_back(*next++);
+}
     if (fresh.empty()) continue;
     SortNumbers(fresh);
     Unite({fresh.begin(), std::ranges::unique(fresh).begin()});
   }
 }
 
-// With no branch on the hashes, which a CPU could not predict.
+// In place and from the top, so that a few new hashes cost a few block moves.
 void MinHash::Unite(std::span<const Hash> rising) {
+  std::vector<std::pair<size_t, Hash>> arrivals;  // Each with the number of ours below it.
   const size_t most = MaxHashes(spec_);
-  Hashes all(std::min(lowest_.size() + rising.size(), most));
-  size_t count = 0;
-  size_t ours = 0;
-  size_t theirs = 0;
-  while (count < all.size() && ours < lowest_.size() &&
-         theirs < rising.size()) {
-    const Hash a = lowest_[ours];
-    const Hash b = rising[theirs];
-    all[count++] = std::min(a, b);
-    ours += a <= b;
-    theirs += b <= a;
+  for (const Hash hash : rising) {
+    const size_t below = std::ranges::lower_bound(lowest_, hash) - lowest_.begin();
+    if (below + arrivals.size() >= most) break;
+    if (below == lowest_.size() || lowest_[below] != hash) arrivals.emplace_back(below, hash);
   }
-  const std::span rest = ours < lowest_.size()
-                             ? std::span<const Hash>(lowest_).subspan(ours)
-                             : rising.subspan(theirs);
-  all.erase(std::copy_n(rest.begin(), std::min(rest.size(), most - count),
-                        all.begin() + static_cast<ptrdiff_t>(count)),
-            all.end());
-  all.shrink_to_fit();
-  lowest_ = std::move(all);
+  size_t end = std::min(lowest_.size(), most - arrivals.size());
+  const size_t size = end + arrivals.size();
+  if (size > lowest_.capacity()) lowest_.reserve(std::min(size + size / 8, most));
+  lowest_.resize(size);
+  Hash* const hashes = lowest_.data();
+  for (; !arrivals.empty(); arrivals.pop_back()) {
+    const auto [below, hash] = arrivals.back();
+    std::move_backward(hashes + below, hashes + end, hashes + end + arrivals.size());
+    hashes[below + arrivals.size() - 1] = hash;
+    end = below;
+  }
 }
 
 absl::Status MinHash::Merge(const MinHash& other) {
@@ -133,7 +129,7 @@ absl::Status MinHash::Merge(const MinHash& other) {
 
 MinHash MinHash::United(Union<MinHash> sketches) {
   MinHash all(sketches.empty() ? Spec() : sketches[0]->spec_);
-  for (const MinHash* sketch : sketches) all.Unite(sketch->lowest_);
+  for (const MinHash* sketch : sketches) all.lowest_.empty() ? void(all.lowest_ = sketch->lowest_) : all.Unite(sketch->lowest_);
   return all;
 }
 

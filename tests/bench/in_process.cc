@@ -154,7 +154,8 @@ void RunInProcess(Workload& workload) {
 
 void RunMerges(Workload& workload) {
   Table table("In process, µs a call");
-  const Case one = workload.Usual();
+  Case one = workload.Usual();
+  one.size.count_error = 1e-6;  // As large as the filters.
   const Sample& added = workload.ToAdd(one);
   const size_t part = added.size() / 10;
   for (const Kind& kind : workload.Kinds(one.size)) {
