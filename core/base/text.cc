@@ -173,12 +173,11 @@ absl::StatusOr<Duration> ParseDuration(std::string_view text) {
 }
 
 std::string FormatDuration(Duration duration) {
-  const auto days = std::chrono::floor<std::chrono::days>(duration);
-  const std::string rest =
-      absl::FormatDuration(absl::FromChrono(duration - days));
+  const auto days = std::chrono::duration_cast<std::chrono::days>(duration);
   if (days.count() <= 0)
     return absl::FormatDuration(absl::FromChrono(duration));
-  return fmt::format("{}d{}", days.count(), duration == days ? "" : rest);
+  return fmt::format("{}d{}", days.count(),
+                     duration == days ? "" : FormatDuration(duration - days));
 }
 
 absl::StatusOr<Instant> ParseInstant(std::string_view text) {
