@@ -1,12 +1,13 @@
 #include "cli/output.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/util/json_util.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+
+#include "proto/wire/json.h"
 
 namespace sketchd::cli {
 
@@ -20,13 +21,7 @@ void Print(std::string_view text) {
 }
 
 void PrintJson(const google::protobuf::Message& reply) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.always_print_primitive_fields = true;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  // Only an `Any` field could fail, and the API has none.
-  google::protobuf::util::MessageToJsonString(reply, &json, options);
-  Print(json + "\n");
+  Print(wire::ToJson(reply) + "\n");
 }
 
 void PrintReply(Audience audience, const google::protobuf::Message& reply,

@@ -11,10 +11,12 @@
 #include <sstream>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/synchronization/mutex.h"
 #include "server/api/api.h"
 #include "server/data_directory.h"
 #include "server/housekeeper.h"
+#include "server/http/http_server.h"
 #include "server/net/listener.h"
 #include "server/options.h"
 #include "server/rpc/rpc_server.h"
@@ -73,11 +75,12 @@ void ExitSoonRegardless() {
   }).detach();
 }
 
-absl::Status CannotListen(const Options& options, const absl::Status& cause) {
+absl::Status CannotListen(std::string_view flag, const Address& address,
+                          const absl::Status& cause) {
   return Unavailable(
       "cannot listen on {}:{} ({}); stop whatever is using it, or pick another "
-      "HOST:PORT with --listen",
-      options.host, options.port, MessageOf(cause));
+      "HOST:PORT with {}",
+      address.host, address.port, MessageOf(cause), flag);
 }
 
 // What is set up before recovery, which can be long, so that a mistake shows at
@@ -87,7 +90,23 @@ struct Front {
   Access access;
   std::optional<Tls> tls;
   std::unique_ptr<Listener> listener;
+  std::optional<http::Site> site;
+  std::unique_ptr<http::Server> http;
 };
+
+absl::Status StartHttp(const Options& options, Front& front) {
+  http::Site& site = front.site.emplace(options.site);
+  if (!options.http) return absl::OkStatus();
+  auto server = http::Server::Start(
+      options.http->host, options.http->port, front.tls,
+      options.max_connections, std::bind_front(&http::Site::Handle, &site));
+  if (!server.ok())
+    return CannotListen("--http", *options.http, server.status());
+  front.http = *std::move(server);
+  spdlog::info("the page is at {}://{}:{}/", front.tls ? "https" : "http",
+               options.http->host, front.http->port());
+  return absl::OkStatus();
+}
 
 absl::Status ServeUntilSignal(const Options& options, Front& front,
                               Partition& partition, MemoryBudget& budget) {
@@ -105,8 +124,12 @@ absl::Status ServeUntilSignal(const Options& options, Front& front,
   const absl::Status listening = front.listener->Start(
       options.max_connections,
       [&](Listener::Socket socket) { server->Adopt(socket.release()); });
-  if (!listening.ok()) return CannotListen(options, listening);
-  spdlog::info("listening on {}:{}", options.host, front.listener->port());
+  if (!listening.ok())
+    return CannotListen("--listen", options.listen, listening);
+  front.site->set_api(&api);
+  const absl::Cleanup withdraw = [&] { front.site->set_api(nullptr); };
+  spdlog::info("listening on {}:{}", options.listen.host,
+               front.listener->port());
 
   front.events.run();
   spdlog::info("stopping");
@@ -121,12 +144,15 @@ absl::Status Run(const Options& options) {
   SKETCHD_RETURN_IF_ERROR(LoadTokens(options, front.access));
   ReloadOnHangUp(hang_ups, options, front.access);
   SKETCHD_ASSIGN_OR_RETURN(front.tls, ReadTls(options));
-  auto listener = Listener::Bind(front.events, options.host, options.port);
-  if (!listener.ok()) return CannotListen(options, listener.status());
+  auto listener =
+      Listener::Bind(front.events, options.listen.host, options.listen.port);
+  if (!listener.ok())
+    return CannotListen("--listen", options.listen, listener.status());
   front.listener = *std::move(listener);
 
   SKETCHD_ASSIGN_OR_RETURN(const auto files,
                            OpenDataDirectory(options.data_dir));
+  SKETCHD_RETURN_IF_ERROR(StartHttp(options, front));
   MemoryBudget budget(options.max_memory, options.memory_ceiling);
   if (!options.restore.empty()) {
     SKETCHD_RETURN_IF_ERROR(

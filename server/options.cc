@@ -30,16 +30,15 @@ T ValueOf(const std::string& flag, absl::StatusOr<T> parsed) {
   throw CLI::ValidationError(flag, MessageOf(parsed.status()));
 }
 
-void ParseAddress(const std::string& address, Options& options) {
+Address ParseAddress(const std::string& flag, const std::string& address) {
   const size_t colon = address.rfind(':');
   uint16_t port = 0;
   if (colon == 0 || colon == std::string::npos ||
       !CLI::detail::lexical_cast(address.substr(colon + 1), port)) {
-    throw CLI::ValidationError("--listen",
+    throw CLI::ValidationError(flag,
                                fmt::format("{:?} is not HOST:PORT", address));
   }
-  options.host = address.substr(0, colon);
-  options.port = port;
+  return {address.substr(0, colon), port};
 }
 
 void SetMemory(const std::string& max_memory, Options& options) {
@@ -69,16 +68,49 @@ bool IsLoopback(std::string_view host) {
   return error ? host == "localhost" : address.is_loopback();
 }
 
-void CheckExposure(const Options& options) {
+void CheckExposure(const std::string& flag, const Address& address,
+                   const Options& options) {
   const bool authenticates =
       !options.tokens.empty() || !options.tls_client_ca.empty();
-  if (IsLoopback(options.host) || (!options.tls_cert.empty() && authenticates))
+  if (IsLoopback(address.host) || (!options.tls_cert.empty() && authenticates))
     return;
   throw CLI::ValidationError(
-      "--listen",
+      flag,
       "beyond loopback, sketchd needs --tls-cert and --tls-key, and also "
       "--tokens or --tls-client-ca; or --behind-mesh, if something else "
       "provides both");
+}
+
+void AddCount(CLI::App& app, const std::string& flag, uint64_t& count,
+              const std::string& help) {
+  const auto assign = [flag, &count](const std::string& text) {
+    count = ValueOf(flag, ParseCount(text));
+    if (count < 1 || count > 10'000'000)
+      throw CLI::ValidationError(flag, "it must be from 1 to 10M");
+  };
+  app.add_option_function<std::string>(flag, assign, help)
+      ->type_name("N")
+      ->default_str(count == 0 ? "" : std::to_string(count));
+}
+
+void DeclareSite(CLI::App& app, http::SiteOptions& site) {
+  app.add_option("--http-host", site.hosts,
+                 "Without tokens, also answer HTTP requests for this name; may "
+                 "be repeated")
+      ->type_name("NAME")
+      ->default_str("");
+  app.add_option("--metrics-prefix", site.metrics.prefixes,
+                 "Export the answers of these sketches, or of all for *; may "
+                 "be repeated")
+      ->type_name("PREFIX")
+      ->default_str("")
+      ->transform([](const std::string& prefix) {
+        return prefix.substr(0, prefix.size() - prefix.ends_with('*'));
+      });
+  AddCount(app, "--metrics-max-series", site.metrics.max_series,
+           "The most series that those may have together");
+  AddCount(app, "--metrics-top-items", site.metrics.top_items,
+           "Export this many items of each top-K, as labels");
 }
 
 }  // namespace
@@ -86,6 +118,7 @@ void CheckExposure(const Options& options) {
 Options ParseOptions(int argc, char** argv) {
   Options options{.data_dir = "./sketchd-data"};
   std::string listen(wire::kDefaultAddress);
+  std::string http = "127.0.0.1:7465";
   std::string max_memory;
   std::string max_log;
   std::string snapshot_every = "5m";
@@ -94,6 +127,9 @@ Options ParseOptions(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", "sketchd " SKETCHD_VERSION);
   app.add_option("--listen", listen, "Where to serve gRPC")
+      ->type_name("HOST:PORT");
+  app.add_option("--http", http,
+                 "Where to serve the page, JSON and metrics; or off")
       ->type_name("HOST:PORT");
   app.add_option("--data-dir", options.data_dir,
                  "Where to keep the log and snapshots")
@@ -108,22 +144,11 @@ Options ParseOptions(int argc, char** argv) {
                  "Also take a snapshot when the log is this long; by default "
                  "1G, or the size of the sketches if larger")
       ->type_name("SIZE");
-  for (const auto& [flag, limit, help] :
-       {std::tuple("--max-connections", &options.max_connections,
-                   "Close new connections past this many"),
-        {"--max-streams", &options.max_streams,
-         "Refuse new streaming calls past this many"}}) {
-    app.add_option_function<std::string>(
-           flag,
-           [flag = flag, limit = limit](const std::string& text) {
-             *limit = ValueOf(flag, ParseCount(text));
-             if (*limit < 1 || *limit > 10'000'000)
-               throw CLI::ValidationError(flag, "it must be from 1 to 10M");
-           },
-           help)
-        ->type_name("N")
-        ->default_str(std::to_string(*limit));
-  }
+  AddCount(app, "--max-connections", options.max_connections,
+           "Close new connections past this many");
+  AddCount(app, "--max-streams", options.max_streams,
+           "Refuse new streaming calls past this many");
+  DeclareSite(app, options.site);
   const auto add_file = [&](const char* flag, std::string& path,
                             const char* help) {
     return app.add_option(flag, path, help)
@@ -152,8 +177,14 @@ Options ParseOptions(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
-    ParseAddress(listen, options);
-    if (!behind_mesh) CheckExposure(options);
+    options.listen = ParseAddress("--listen", listen);
+    if (!behind_mesh) CheckExposure("--listen", options.listen, options);
+    if (http != "off") {
+      options.http = ParseAddress("--http", http);
+      if (!behind_mesh) CheckExposure("--http", *options.http, options);
+      options.site.checks_host = options.tokens.empty();
+      options.site.hosts.push_back(options.http->host);
+    }
     SetMemory(max_memory, options);
     if (!max_log.empty())
       options.max_log = ValueOf("--max-log", ParseBytes(max_log));

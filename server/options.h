@@ -6,11 +6,19 @@
 #include <optional>
 #include <string>
 
+#include "server/http/site.h"
+
 namespace sketchd {
 
-struct Options {
+struct Address {
   std::string host;
   int port = 0;
+};
+
+struct Options {
+  Address listen;
+  std::optional<Address> http;
+  http::SiteOptions site;
   std::string data_dir;
   std::string restore;  // A backup's path, or empty.
   uint64_t max_memory = 0;

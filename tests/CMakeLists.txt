@@ -1,6 +1,8 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+set(tools ${PROJECT_SOURCE_DIR}/build/tools)  # Where ./dev unpacks them.
+
 add_subdirectory(support)
 add_subdirectory(accuracy)
 add_subdirectory(bench)
@@ -68,3 +70,11 @@ sketchd_tests(e2e_tests
 add_dependencies(e2e_tests sketchd sketchctl)
 
 add_subdirectory(fuzz)
+
+# In Python, for its HTTP client and Selenium.
+foreach(name http/json_test http/metrics_test http/page_test)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m unittest tests/${name}.py
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 400 LABELS python_tests ENVIRONMENT_MODIFICATION
+    "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PATH=path_list_prepend:${tools}/usr/bin")
+endforeach()

@@ -1,10 +1,10 @@
 #include "core/sketch/bloom_sizing.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 #include <array>
 #include <bit>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "core/base/portable_math.h"
@@ -84,7 +84,8 @@ Density FindDensity(double error) {
 // Finding one takes microseconds, and each add to a window asks.
 Density DensityFor(double error) {
   thread_local std::array<std::pair<double, Density>, 64> recent;
-  auto& [known_error, density] = recent[Reduce(Mix(std::bit_cast<uint64_t>(error)), recent.size())];
+  auto& [known_error, density] =
+      recent[Reduce(Mix(std::bit_cast<uint64_t>(error)), recent.size())];
   if (std::exchange(known_error, error) != error) density = FindDensity(error);
   return density;
 }

@@ -91,7 +91,7 @@ void MinHash::Insert(std::span<const Hash> hashes) {
                           [last](Hash hash) { return hash <= last; });
       if (next == hashes.end()) break;
       fresh.push_back(*next++);
-}
+    }
     if (fresh.empty()) continue;
     SortNumbers(fresh);
     Unite({fresh.begin(), std::ranges::unique(fresh).begin()});
@@ -100,21 +100,26 @@ void MinHash::Insert(std::span<const Hash> hashes) {
 
 // In place and from the top, so that a few new hashes cost a few block moves.
 void MinHash::Unite(std::span<const Hash> rising) {
-  std::vector<std::pair<size_t, Hash>> arrivals;  // Each with the number of ours below it.
+  std::vector<std::pair<size_t, Hash>>
+      arrivals;  // Each with the number of ours below it.
   const size_t most = MaxHashes(spec_);
   for (const Hash hash : rising) {
-    const size_t below = std::ranges::lower_bound(lowest_, hash) - lowest_.begin();
+    const size_t below =
+        std::ranges::lower_bound(lowest_, hash) - lowest_.begin();
     if (below + arrivals.size() >= most) break;
-    if (below == lowest_.size() || lowest_[below] != hash) arrivals.emplace_back(below, hash);
+    if (below == lowest_.size() || lowest_[below] != hash)
+      arrivals.emplace_back(below, hash);
   }
   size_t end = std::min(lowest_.size(), most - arrivals.size());
   const size_t size = end + arrivals.size();
-  if (size > lowest_.capacity()) lowest_.reserve(std::min(size + size / 8, most));
+  if (size > lowest_.capacity())
+    lowest_.reserve(std::min(size + size / 8, most));
   lowest_.resize(size);
   Hash* const hashes = lowest_.data();
   for (; !arrivals.empty(); arrivals.pop_back()) {
     const auto [below, hash] = arrivals.back();
-    std::move_backward(hashes + below, hashes + end, hashes + end + arrivals.size());
+    std::move_backward(hashes + below, hashes + end,
+                       hashes + end + arrivals.size());
     hashes[below + arrivals.size() - 1] = hash;
     end = below;
   }
@@ -129,7 +134,9 @@ absl::Status MinHash::Merge(const MinHash& other) {
 
 MinHash MinHash::United(Union<MinHash> sketches) {
   MinHash all(sketches.empty() ? Spec() : sketches[0]->spec_);
-  for (const MinHash* sketch : sketches) all.lowest_.empty() ? void(all.lowest_ = sketch->lowest_) : all.Unite(sketch->lowest_);
+  for (const MinHash* sketch : sketches)
+    all.lowest_.empty() ? void(all.lowest_ = sketch->lowest_)
+                        : all.Unite(sketch->lowest_);
   return all;
 }
 

@@ -43,6 +43,19 @@ uint64_t BytesAt(const SketchSpec& spec, uint64_t load) {
       });
 }
 
+bool IsFilter(const SketchSpec& spec) {
+  return VisitKind(spec.kind, []<class S>(const auto&) { return Filter<S>; });
+}
+
+uint64_t MostItems(const SketchSpec& spec) {
+  return VisitKind(spec.kind, [&]<class S>(const auto& typed) -> uint64_t {
+    if constexpr (Filter<S>)
+      return S::MostItems(
+          spec.window ? Slicing<S>::SliceSpec(typed, *spec.window) : typed);
+    return 0;
+  });
+}
+
 absl::StatusOr<uint64_t> LoadOf(const SketchSpec& spec, const AnyInput& input) {
   const auto load_of = [&]<class S>(const auto& typed) {
     return S::LoadOf(typed, std::get<kKindIndex<S>>(input));

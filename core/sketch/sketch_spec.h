@@ -21,11 +21,15 @@ struct SketchSpec {
 };
 
 std::string_view KindName(const SketchSpec& spec);
+bool IsFilter(const SketchSpec& spec);
 absl::StatusOr<SketchSpec> Resolve(const SketchSpec& spec);
 
 // These take a resolved spec.
 std::string Guarantee(const SketchSpec& spec);
 uint64_t BytesAt(const SketchSpec& spec, uint64_t load);
+// For a filter, or one slice of its window: the distinct items that it holds
+// fully grown.
+uint64_t MostItems(const SketchSpec& spec);
 absl::StatusOr<uint64_t> LoadOf(const SketchSpec& spec, const AnyInput& input);
 
 // FAILED_PRECONDITION unless the kind is Mergeable.

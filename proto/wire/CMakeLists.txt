@@ -5,6 +5,7 @@ sketchd_library(wire
     filters.cc
     hyperloglog.cc
     items.cc
+    json.cc
     lsh_index.cc
     min_hash.cc
     names.cc

@@ -26,6 +26,13 @@ inline std::span<const uint64_t> WeightsOf(const v1::AddRequest& request) {
 
 size_t CountOf(const v1::Items& message);
 size_t CountOf(const v1::AddRequest& request);
+inline size_t CountOf(const v1::RemoveRequest& request) {
+  return CountOf(request.items());
+}
+inline size_t CountOf(const v1::QueryRequest& request) {
+  return CountOf(request.contains()) + CountOf(request.count()) +
+         CountOf(request.check());
+}
 
 // INVALID_ARGUMENT if a request has too many items or values.
 absl::Status CheckCount(size_t count);

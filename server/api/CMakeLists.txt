@@ -6,12 +6,14 @@ sketchd_library(api
     batch_runner.cc
     blocklist_reads.cc
     blocklist_writes.cc
+    call_stats.cc
     creation.cc
     edits.cc
     merges.cc
     query.cc
     reads.cc
     selection.cc
+    status.cc
     submission.cc
     transfers.cc
     union_builder.cc

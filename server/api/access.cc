@@ -50,6 +50,16 @@ absl::StatusOr<Grant> ParseGrant(std::string_view rest) {
 
 }  // namespace
 
+std::vector<std::string> WithoutOverlaps(std::vector<std::string> prefixes) {
+  std::ranges::sort(prefixes);
+  std::vector<std::string> widest;
+  for (std::string& prefix : prefixes) {
+    if (widest.empty() || !prefix.starts_with(widest.back()))
+      widest.push_back(std::move(prefix));
+  }
+  return widest;
+}
+
 absl::Status Grants::Check(Right right, std::string_view name) const {
   const auto covers = [&](const Grant& grant) {
     return grant.right >= right && name.starts_with(grant.prefix);
@@ -73,10 +83,11 @@ std::vector<std::string> Grants::ReadableUnder(std::string_view prefix) const {
   for (const Grant& grant : grants_) {
     if (grant.prefix.starts_with(prefix)) parts.push_back(grant.prefix);
   }
-  return parts;
+  return WithoutOverlaps(std::move(parts));
 }
 
-Caller::Caller(std::string_view authorization) : digest_{} {
+Caller::Caller(std::string_view authorization, Transport transport)
+    : transport_(transport) {
   const std::string_view scheme = TakeWord(authorization);
   if (absl::EqualsIgnoreCase({scheme.data(), scheme.size()}, "bearer"))
     digest_ = DigestOf(authorization);

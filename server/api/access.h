@@ -23,6 +23,9 @@ struct Grant {
   std::string prefix;
 };
 
+// The prefixes that no other covers, in order.
+std::vector<std::string> WithoutOverlaps(std::vector<std::string> prefixes);
+
 // What one token may do.
 class Grants {
  public:
@@ -33,12 +36,14 @@ class Grants {
   absl::Status Check(Right right, std::string_view name) const;
   absl::Status CheckAny(Right right) const;
 
-  // The parts of `prefix` that it may read. They may overlap.
+  // The parts of `prefix` that it may read. None overlaps another.
   std::vector<std::string> ReadableUnder(std::string_view prefix) const;
 
  private:
   std::vector<Grant> grants_;
 };
+
+enum class Transport { kGrpc, kHttp };
 
 // Whoever sent an Authorization header, or none. It keeps only the token's
 // SHA-256, so neither a log nor the time of a lookup can give the token away.
@@ -46,11 +51,14 @@ class Caller {
  public:
   using Digest = std::array<uint8_t, 32>;
 
-  explicit Caller(std::string_view authorization);
+  explicit Caller(std::string_view authorization,
+                  Transport transport = Transport::kGrpc);
   const Digest& digest() const { return digest_; }
+  Transport transport() const { return transport_; }
 
  private:
-  Digest digest_;
+  Digest digest_{};
+  Transport transport_;
 };
 
 // Starts out letting every caller do everything. Thread-safe.

@@ -7,8 +7,11 @@
 #include "absl/functional/function_ref.h"
 #include "core/base/text.h"
 #include "core/blocklist/feed_builder.h"
+#include "proto/wire/items.h"
 #include "server/api/allowance.h"
 #include "server/api/authorize.h"
+#include "server/api/call_stats.h"
+#include "server/api/check_tally.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/admin_service.pb.h"
 #include "sketchd/v1/blocklist_service.pb.h"
@@ -43,6 +46,12 @@ class Api {
   Api(Partition& partition, MemoryBudget& budget, const Access& access)
       : partition_(partition), access_(access), allowances_(budget) {}
 
+  // For a call that a transport refused before it parsed the request.
+  void CountUnread(const Caller& caller, const absl::Status& refusal) {
+    stats_.OfUnread(caller.transport())
+        .Count(Timings::Clock::now(), 0, refusal);
+  }
+
   // So that a transport can turn a stranger away before it parses anything.
   absl::Status Authenticate(const Caller& caller) const {
     return access_.GrantsOf(caller).status();
@@ -50,6 +59,7 @@ class Api {
 
   void Call(const Caller& caller, const auto& request, auto& response,
             Done done) {
+    Count(caller, request, done);
     if (Admit(caller, request, done)) Call(request, response, std::move(done));
   }
   // Leaves out the sketches that the caller may not read.
@@ -62,6 +72,7 @@ class Api {
   // `send` gets the bytes on a worker, and may make it wait.
   void Download(const Caller& caller, const auto& request, Consumer send,
                 Done done) {
+    Count(caller, request, done);
     if (!Admit(caller, request, done)) return;
     RunOnWorker([this, &request,
                  send = std::move(send)] { return Download(request, send); },
@@ -77,6 +88,7 @@ class Api {
   }
   void Commit(const Caller& caller, const auto& commit, auto upload,
               auto& response, Done done) {
+    Count(caller, commit, done);
     if (Admit(caller, commit, done))
       Commit(commit, std::move(upload), response, std::move(done));
   }
@@ -85,6 +97,22 @@ class Api {
   void Post(Job job) { workers_.Post(std::move(job)); }
 
  private:
+  // Makes `done` count the call first.
+  template <class Request>
+  void Count(const Caller& caller, const Request& request, Done& done) {
+    size_t items = 0;
+    if constexpr (requires { wire::CountOf(request); })
+      items = wire::CountOf(request);
+    if constexpr (requires { request.urls(); })
+      items = wire::CountOf(request.urls());
+    done = [&method = stats_.Of<Request>(caller.transport()), items,
+            start = Timings::Clock::now(),
+            done = std::move(done)](absl::Status status) mutable {
+      method.Count(start, items, status);
+      done(std::move(status));
+    };
+  }
+
   // Returns false after giving `done` the refusal.
   bool Admit(const Caller& caller, const auto& request, Done& done) const {
     const auto grants = access_.GrantsOf(caller);
@@ -97,6 +125,7 @@ class Api {
   // reads.cc
   void Call(const v1::GetRequest&, v1::GetResponse&, Done done);
   void Call(const v1::QueryRequest&, v1::QueryResponse&, Done done);
+  // status.cc
   void Call(const v1::GetStatusRequest&, v1::GetStatusResponse&, Done done);
 
   // edits.cc
@@ -162,6 +191,11 @@ class Api {
   Partition& partition_;
   const Access& access_;
   Allowances allowances_;
+  const Instant started_ = partition_.Now();
+  CallStats stats_;
+  CheckTally checks_{[this](const std::string& name) {
+    return partition_.Find(name) != nullptr;
+  }};
   // Not the store's, so that a job here may wait for one there.
   WorkerPool workers_;
 };

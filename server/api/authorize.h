@@ -38,10 +38,16 @@ absl::Status Authorize(
   return grants.Check(Right::kAdmin, request.name());
 }
 
-absl::Status Authorize(const Grants& grants,
-                       const OneOf<v1::SnapshotRequest, v1::GetStatusRequest,
-                                   v1::BackupRequest> auto& /*request*/) {
+absl::Status Authorize(
+    const Grants& grants,
+    const OneOf<v1::SnapshotRequest, v1::BackupRequest> auto& /*request*/) {
   return grants.Check(Right::kAdmin, "");
+}
+
+// So that monitoring needs no right to change anything.
+inline absl::Status Authorize(const Grants& grants,
+                              const v1::GetStatusRequest& /*request*/) {
+  return grants.Check(Right::kRead, "");
 }
 
 // An upload takes memory before its commit names a sketch.

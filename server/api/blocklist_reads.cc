@@ -13,10 +13,11 @@ namespace {
 using blocklist::RuleSet;
 
 // Gives `use` the list, which changes wait for meanwhile.
-absl::Status ReadList(Partition& partition, const std::string& name, auto use) {
+absl::Status ReadList(Partition& partition, const std::string& name, auto use,
+                      bool peek = false) {
   SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
                            LookupBlocklist(partition, name));
-  partition.NoteUse({name, object});
+  if (!peek) partition.NoteUse({name, object});
   return use(*object->Read()->As<Blocklist>());
 }
 
@@ -57,6 +58,7 @@ void Api::Call(const v1::CheckRequest& request, v1::CheckResponse& response,
     SKETCHD_ASSIGN_OR_RETURN(const auto urls, wire::ReadUrls(request.urls()));
     return ReadList(partition_, request.name(), [&](const Blocklist& list) {
       wire::WriteVerdicts(list.Check(urls), *response.mutable_answer());
+      checks_.Add(request.name(), response.answer());
       return absl::OkStatus();
     });
   };
@@ -67,6 +69,9 @@ void Api::Call(const v1::ListSourcesRequest& request,
                v1::ListSourcesResponse& response, Done done) {
   const auto write = [&](const Blocklist& list) {
     response.set_version(list.filter().version());
+    const CheckTally::Counts counts = checks_.Of(request.name());
+    response.set_checked(counts.checked);
+    response.set_blocked(counts.blocked);
     for (const auto& [name, source] : list.sources()) {
       v1::SourceInfo& info = *response.add_sources();
       info.set_name(name);
@@ -79,7 +84,9 @@ void Api::Call(const v1::ListSourcesRequest& request,
     return absl::OkStatus();
   };
   RunOnWorker(
-      [&, write] { return ReadList(partition_, request.name(), write); },
+      [&, write] {
+        return ReadList(partition_, request.name(), write, /*peek=*/true);
+      },
       std::move(done));
 }
 

@@ -134,7 +134,7 @@ void Api::Call(const v1::RemoveRequest& request, v1::RemoveResponse& response,
       },
       [&](const Result& result) {
         if (!WriteFlags(result, *response.mutable_found()))
-          response.set_late(wire::CountOf(request.items()));
+          response.set_late(wire::CountOf(request));
       });
 }
 

@@ -37,6 +37,7 @@ absl::StatusOr<Action> Prepare(Partition& partition,
   }
   SKETCHD_ASSIGN_OR_RETURN(auto sources, Select(partition, request.sources(),
                                                 "", request.skip_missing()));
+  for (const NamedObject& source : sources) partition.NoteUse(source);
   const NamedObject destination{request.destination(),
                                 partition.Find(request.destination())};
   std::erase_if(sources, [&](const NamedObject& source) {

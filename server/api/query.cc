@@ -114,6 +114,12 @@ absl::Status Answer(const Query& query, const typename S::Spec& spec,
   const auto answer = [&](SliceRange range, v1::QueryResponse& into) {
     const std::vector<const S*> sketches =
         reading.Sketches<S>(query.selected, range);
+    if (window) {
+      uint64_t added = 0;
+      for (const S* slice : sketches)
+        AddSaturating(added, slice->stats().items);
+      into.set_items_added(added);
+    }
     if constexpr (Comparable<S>) {
       if (query.request.has_similarity()) {
         wire::Comparison<S>::WriteAnswer(
@@ -161,6 +167,11 @@ absl::Status RunQuery(Partition& partition, const v1::QueryRequest& request,
         query.compared,
         Select(partition, request.similarity().names(),
                request.similarity().prefix(), request.skip_missing()));
+  }
+  for (const Selected* side : {&query.selected, &query.compared}) {
+    for (const NamedObject& named : *side) {
+      if (!request.peek()) partition.NoteUse(named);
+    }
   }
   const Selected& either =
       query.selected.empty() ? query.compared : query.selected;

@@ -21,8 +21,6 @@ std::vector<NamedObject> PageUnder(const Partition& partition,
                       std::back_inserter(page));
   }
   std::ranges::sort(page, {}, &NamedObject::name);
-  page.erase(std::ranges::unique(page, {}, &NamedObject::name).begin(),
-             page.end());
   if (page.size() > size) {
     page.resize(size);
     next_token = page.back().name;
@@ -58,7 +56,12 @@ void Api::RunReading(const ObjectPtr& object, Work work, Done done) {
 
 void Api::Call(const v1::QueryRequest& request, v1::QueryResponse& response,
                Done done) {
-  const auto query = [&] { return RunQuery(partition_, request, response); };
+  const auto query = [&] {
+    SKETCHD_RETURN_IF_ERROR(RunQuery(partition_, request, response));
+    if (response.has_check() && !request.peek() && request.names_size() == 1)
+      checks_.Add(request.names(0), response.check());
+    return absl::OkStatus();
+  };
   if (request.names_size() != 1 || !request.prefix().empty())
     return RunOnWorker(query, std::move(done));
   const ObjectPtr object = partition_.Find(request.names(0));
@@ -84,6 +87,9 @@ void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
     *response.mutable_sketch() =
         Summarize({request.name(), object}, partition_.Now());
     response.mutable_sketch()->set_guarantee(Guarantee(object->spec()));
+    if (IsFilter(object->spec()))
+      response.mutable_sketch()->mutable_fill()->set_most_items(
+          MostItems(object->spec()));
     return absl::OkStatus();
   };
   RunReading(partition_.Find(request.name()), get, std::move(done));
@@ -91,6 +97,7 @@ void Api::Call(const v1::GetRequest& request, v1::GetResponse& response,
 
 void Api::Call(const Caller& caller, const v1::ListRequest& request,
                v1::ListResponse& response, Done done) {
+  Count(caller, request, done);
   const auto list = [&, caller] {
     SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));
     const size_t size =
@@ -104,27 +111,16 @@ void Api::Call(const Caller& caller, const v1::ListRequest& request,
             ? LargestUnder(partition_, prefixes, size)
             : PageUnder(partition_, prefixes, size, request.page_token(),
                         *response.mutable_next_page_token());
+    if (request.count()) {
+      for (const std::string& prefix : prefixes)
+        response.set_total(response.total() + partition_.CountUnder(prefix));
+    }
     for (const NamedObject& sketch : page) {
       *response.add_sketches() = Summarize(sketch, partition_.Now());
     }
     return absl::OkStatus();
   };
   RunOnWorker(list, std::move(done));
-}
-
-void Api::Call(const v1::GetStatusRequest& /*request*/,
-               v1::GetStatusResponse& response, Done done) {
-  const Partition::Progress progress = partition_.progress();
-  response.set_sketches(partition_.size());
-  response.set_memory_bytes(allowances_.budget().used());
-  response.set_max_memory_bytes(allowances_.budget().limit());
-  response.set_log_position(progress.applied);
-  response.set_snapshot_position(progress.snapshot);
-  response.set_log_bytes(progress.log_bytes);
-  response.set_write_failure(Printable(MessageOf(progress.log_failure)));
-  response.set_snapshot_failure(
-      Printable(MessageOf(progress.snapshot_failure)));
-  done(absl::OkStatus());
 }
 
 }  // namespace sketchd

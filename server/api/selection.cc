@@ -54,7 +54,7 @@ absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
 }
 
 absl::StatusOr<std::vector<NamedObject>> Select(
-    Partition& partition,
+    const Partition& partition,
     const google::protobuf::RepeatedPtrField<std::string>& names,
     std::string_view prefix, bool skip_missing) {
   if (names.empty() && prefix.empty()) return wire::CheckName("");
@@ -76,7 +76,6 @@ absl::StatusOr<std::vector<NamedObject>> Select(
     }
     selected.insert(selected.end(), matches.begin(), matches.end());
   }
-  for (const NamedObject& named : selected) partition.NoteUse(named);
   if (selected.size() <= 1) return selected;
 
   std::unordered_set<const Object*> seen;
@@ -105,8 +104,15 @@ absl::Status HasNoWindow(std::string_view name) {
 
 v1::SketchInfo Summarize(const NamedObject& sketch, Instant now) {
   const Object& object = *sketch.object;
-  return WriteInfo(sketch.name, object.spec(), object.Read()->stats(now),
-                   object.expiry());
+  const Object::View view = object.Read();
+  v1::SketchInfo info =
+      WriteInfo(sketch.name, object.spec(), view->stats(now), object.expiry());
+  if (IsFilter(object.spec())) {
+    const Fill fill = view->fill();
+    info.mutable_fill()->set_distinct_items(fill.load);
+    info.mutable_fill()->set_capacity(fill.limit);
+  }
+  return info;
 }
 
 v1::SketchInfo Describe(const std::string& name, const Result& result) {

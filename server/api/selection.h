@@ -22,9 +22,9 @@ absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
                                           std::string_view name);
 
 // The sketches named, then those with `prefix` if it is not empty, each once.
-// They are checked to have one shape, and count as used.
+// They are checked to have one shape.
 absl::StatusOr<std::vector<NamedObject>> Select(
-    Partition& partition,
+    const Partition& partition,
     const google::protobuf::RepeatedPtrField<std::string>& names,
     std::string_view prefix, bool skip_missing);
 

@@ -75,7 +75,8 @@ absl::Status Listener::Start(size_t max_connections, Handler handler) {
 
 void Listener::Accept(Acceptor& acceptor) {
   acceptor.async_accept([this, &acceptor](error_code error, Socket socket) {
-    if (error == boost::asio::error::operation_aborted) return;
+    if (error == boost::asio::error::operation_aborted || !acceptor.is_open())
+      return;
     if (error) {
       Warn(error.message());
       const auto pause = std::make_shared<boost::asio::steady_timer>(

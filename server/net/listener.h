@@ -29,6 +29,11 @@ class Listener {
   // once.
   absl::Status Start(size_t max_connections, Handler handler);
 
+  // On the thread that runs its events.
+  void Stop() {
+    for (Acceptor& acceptor : acceptors_) acceptor.close();
+  }
+
   int port() const { return port_; }
 
  private:

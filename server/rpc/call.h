@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "server/api/api.h"
 #include "server/rpc/traffic.h"
 
@@ -15,12 +16,17 @@ struct RpcCall {
   // Before anything is parsed: turns a stranger away, or a request for which
   // there is no room.
   absl::StatusOr<Reservation> Admit(const grpc::ByteBuffer& request) const {
-    SKETCHD_RETURN_IF_ERROR(api.Authenticate(caller));
-    return traffic.AdmitRequest(request.Length());
+    return IfKnown([&] { return traffic.AdmitRequest(request.Length()); });
   }
   absl::StatusOr<Reservation> AdmitStream() const {
-    SKETCHD_RETURN_IF_ERROR(api.Authenticate(caller));
-    return traffic.OpenStream();
+    return IfKnown([&] { return traffic.OpenStream(); });
+  }
+  absl::StatusOr<Reservation> IfKnown(
+      absl::FunctionRef<absl::StatusOr<Reservation>()> admit) const {
+    const absl::Status known = api.Authenticate(caller);
+    absl::StatusOr<Reservation> share = known.ok() ? admit() : known;
+    if (!share.ok()) api.CountUnread(caller, share.status());
+    return share;
   }
 
   // Runs `serve` here, unless the request is so large that it would hold up the

@@ -163,7 +163,9 @@ LocalLog::Group LocalLog::TakeGroup() {
 absl::StatusOr<Position> LocalLog::Commit(const Group& group) {
   const std::lock_guard lock(files_mutex_);
   if (group.empty()) return next_;
+  const auto start = Timings::Clock::now();
   const absl::Status status = Write(group);
+  sync_times_.AddSince(start);
   if (status.ok()) return std::exchange(next_, next_ + group.size());
   if (!last_segment_) Fail(status);
   return status;

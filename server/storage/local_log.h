@@ -32,6 +32,7 @@ class LocalLog final : public Log {
   void BeginBurst() override;
   void EndBurst() override;
   absl::Status Trim(Position first) override;
+  const Timings& sync_times() const override { return sync_times_; }
 
  private:
   using Group = std::vector<std::string>;
@@ -54,6 +55,7 @@ class LocalLog final : public Log {
 
   const uint64_t segment_bytes_;
   Follower follower_;
+  Timings sync_times_;
 
   std::mutex files_mutex_;
   FrameFiles files_;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/base/status.h"
+#include "server/storage/timings.h"
 
 namespace sketchd {
 
@@ -49,6 +50,9 @@ class Log {
 
   // Lets the log drop the records before `first`.
   virtual absl::Status Trim(Position first) = 0;
+
+  // How long it takes to make records durable.
+  virtual const Timings& sync_times() const = 0;
 };
 
 }  // namespace sketchd

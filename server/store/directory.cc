@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 namespace sketchd {
@@ -63,12 +64,20 @@ void Directory::ForEachWindow(const Visitor& visit) const {
 }
 
 size_t Directory::size() const {
-  size_t size = 0;
+  return std::accumulate(kinds_.begin(), kinds_.end(), size_t{0});
+}
+
+size_t Directory::CountUnder(std::string_view prefix) const {
+  if (prefix.empty()) return size();
+  const std::string beyond =
+      std::string(prefix) + '\xff';  // Which UTF-8 never has.
+  size_t count = 0;
   for (const Shard& shard : shards_) {
     const std::shared_lock lock(shard.mutex);
-    size += shard.objects.size();
+    count += std::distance(shard.objects.lower_bound(prefix),
+                           shard.objects.lower_bound(beyond));
   }
-  return size;
+  return count;
 }
 
 std::shared_ptr<Directory::Frozen> Directory::Freeze() {
@@ -146,6 +155,7 @@ ObjectPtr Directory::Link(Shard& shard, const std::string& name,
                           const ObjectPtr& object) {
   ObjectPtr old = Unlink(shard, name);
   shard.objects.emplace(name, object);
+  ++kinds_[object->spec().kind.index()];
   if (object->spec().window) shard.windows.emplace(name, object);
   names_.Set(names_.bytes() + name.size());
   Schedule(name, *object);
@@ -156,6 +166,7 @@ ObjectPtr Directory::Unlink(Shard& shard, std::string_view name) {
   auto node = shard.objects.extract(name);
   if (!node) return nullptr;
   shard.windows.erase(name);
+  --kinds_[node.mapped()->spec().kind.index()];
   names_.Set(names_.bytes() - name.size());
   Unschedule(name, *node.mapped());
   return std::move(node.mapped());

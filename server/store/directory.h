@@ -49,7 +49,10 @@ class Directory {
   using Visitor = std::function<void(const std::string&, const ObjectPtr&)>;
   void ForEach(const Visitor& visit) const;
   void ForEachWindow(const Visitor& visit) const;
+  // These count the expired too.
   size_t size() const;
+  size_t CountUnder(std::string_view prefix) const;
+  size_t CountOfKind(size_t index) const { return kinds_[index]; }
 
   // These return the object that lost its name, if any, so that it is freed
   // outside the locks. `from` must exist.
@@ -88,6 +91,7 @@ class Directory {
 
   std::array<Shard, kShards> shards_;
   absl::btree_set<std::pair<Instant, std::string>> by_expiry_;
+  std::array<std::atomic<size_t>, kKindCount> kinds_{};
   Reservation names_;
   std::vector<std::weak_ptr<Frozen>> frozen_;
 };

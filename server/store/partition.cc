@@ -38,6 +38,7 @@ absl::StatusOr<std::unique_ptr<Partition>> Partition::Open(
 absl::Status Partition::Recover() {
   SKETCHD_ASSIGN_OR_RETURN(const Snapshots::Mark mark, snapshots_.Load(state_));
   snapshot_position_ = mark.position;
+  if (mark.position > 0) saved_at_ = state_.now;
   applied_ = mark.replay_from - 1;
   SKETCHD_RETURN_IF_ERROR(
       log_->Follow(mark.replay_from,
@@ -176,8 +177,10 @@ void Partition::Refuse(const std::optional<RequestId>& request,
 
 absl::Status Partition::Snapshot() {
   const std::lock_guard one_at_a_time(snapshot_mutex_);
+  const Instant start = Now();
   const absl::Status status = SaveAndTrim();
   const std::lock_guard lock(failure_mutex_);
+  if (status.ok()) saved_at_ = start;
   return snapshot_failure_ = status;
 }
 
@@ -202,8 +205,9 @@ Roster Partition::TakeRoster() {
 
 Partition::Progress Partition::progress() const {
   const std::lock_guard lock(failure_mutex_);
-  return {applied_, snapshot_position_, log_bytes_, commands_.failure(),
-          snapshot_failure_};
+  return {applied_,          snapshot_position_,
+          log_bytes_,        commands_.failure(),
+          snapshot_failure_, saved_at_};
 }
 
 }  // namespace sketchd

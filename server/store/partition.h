@@ -25,6 +25,8 @@ class Partition {
     uint64_t log_bytes = 0;         // What a restart would replay.
     absl::Status log_failure;       // Why writes are refused.
     absl::Status snapshot_failure;  // Of the last try.
+    // When the snapshot last had every write so far.
+    std::optional<Instant> saved_at;
   };
 
   // Loads the snapshot and replays the log.
@@ -60,6 +62,12 @@ class Partition {
       size_t limit, const std::function<bool(std::string_view)>& filter) const;
   // With those that have expired since the last sweep.
   size_t size() const { return state_.directory.size(); }
+  size_t CountUnder(std::string_view prefix) const {
+    return state_.directory.CountUnder(prefix);
+  }
+  size_t CountOfKind(size_t index) const {
+    return state_.directory.CountOfKind(index);
+  }
 
   // Puts off the expiry of a sketch that a query has read, if it goes by
   // idleness.
@@ -75,6 +83,7 @@ class Partition {
   Roster TakeRoster();
 
   Progress progress() const;
+  const Timings& sync_times() const { return log_->sync_times(); }
 
  private:
   Partition(std::unique_ptr<Log> log, std::unique_ptr<SnapshotStore> snapshots,
@@ -97,6 +106,7 @@ class Partition {
   std::atomic<Position> snapshot_position_ = 0;
   mutable std::mutex failure_mutex_;
   absl::Status snapshot_failure_;
+  std::optional<Instant> saved_at_;
 
   std::unique_ptr<WorkerPool> workers_;
   std::mutex apply_mutex_;

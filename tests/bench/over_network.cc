@@ -38,10 +38,11 @@ Remote OurServer::Create(const Kind& kind, const Sample& added,
                          const Sample& asked) const {
   Check(client.Create(kName, kind.spec.kind, {kind.spec.window}));
   const auto sketch = client.Open<client::Handle>(kName).value();
-  const auto merge = [this, is_cuckoo = kind.name == "Cuckoo"](Range, Done done) {
+  const auto merge = [this, is_cuckoo = kind.name == "Cuckoo"](Range,
+                                                               Done done) {
     // Or a cuckoo filter would go on to count repeats.
     if (is_cuckoo) client.Delete("merged").IgnoreError();
-done(client.Merge("merged", {kName}).status());
+    done(client.Merge("merged", {kName}).status());
   };
   const auto cpu_seconds = [this] {
     clockid_t clock = 0;

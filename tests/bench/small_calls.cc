@@ -38,7 +38,7 @@ double MicrosACallFromThreads(const std::function<void(size_t, Range)>& call) {
   return 1e6 * seconds / static_cast<double>(calls);
 }
 
-// The call that does least.
+// A batch of no operations.
 double MicrosAnEmptyCall(const std::string& address) {
   grpc::GenericStub stub(
       grpc::CreateChannel(address, grpc::InsecureChannelCredentials()));
@@ -49,7 +49,7 @@ double MicrosAnEmptyCall(const std::string& address) {
     grpc::ByteBuffer reply;
     grpc::Status status;
     const auto call = stub.PrepareUnaryCall(
-        &context, "/sketchd.v1.AdminService/GetStatus", {&nothing, 1}, &queue);
+        &context, "/sketchd.v1.SketchService/Batch", {&nothing, 1}, &queue);
     call->StartCall();
     call->Finish(&reply, &status, &context);
     void* tag = nullptr;

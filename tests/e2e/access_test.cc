@@ -218,7 +218,7 @@ TEST_F(Tls, FilesThatCannotWorkStopStartUp) {
   const auto error_with = [&](const char* certificate, const char* key,
                               const char* ca) {
     return RunProgram("sketchd",
-                      {"--listen", "127.0.0.1:0", "--data-dir",
+                      {"--listen", "127.0.0.1:0", "--http", "off", "--data-dir",
                        File("server.pem"), "--tls-cert", File(certificate),
                        "--tls-key", File(key), "--tls-client-ca", File(ca)})
         .err;

@@ -67,8 +67,8 @@ TEST_F(Operating, ABackupOfALiveServerRestores) {
   restored.Stop();
   const auto restore = [](const std::string& file,
                           const std::string& directory) {
-    return RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--restore", file,
-                                  "--data-dir", directory})
+    return RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--http", "off",
+                                  "--restore", file, "--data-dir", directory})
         .err;
   };
   EXPECT_THAT(restore(backup, restored.data_dir()), HasSubstr("is not empty"));
@@ -95,8 +95,8 @@ TEST_F(Operating, AnUnfinishedRestoreIsNotServedAndCanBeRepeated) {
   Out({"backup", scratch_ / "backup"});
   server_.Stop();
   WriteFile(server_.data_dir() / "restoring", "");
-  EXPECT_THAT(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--data-dir",
-                                     server_.data_dir()})
+  EXPECT_THAT(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--http", "off",
+                                     "--data-dir", server_.data_dir()})
                   .err,
               HasSubstr("did not finish"));
   server_.set_flags({"--restore", scratch_ / "backup"});

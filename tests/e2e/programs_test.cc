@@ -153,8 +153,8 @@ TEST_F(Programs, ErrorsGoToStandardErrorWithTheirCause) {
 
 TEST_F(Programs, ASecondServerRefusesTheSameDirectoryOrPort) {
   const ScratchDir scratch;
-  ExpectError(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--data-dir",
-                                     server_.data_dir()}),
+  ExpectError(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--http", "off",
+                                     "--data-dir", server_.data_dir()}),
               "another sketchd is using");
   ExpectError(RunProgram("sketchd", {"--listen", server_.address(),
                                      "--data-dir", scratch / "d"}),
@@ -172,8 +172,8 @@ TEST_F(Programs, ShutdownSnapshotsAndDamageStopsStartUp) {
   ASSERT_FALSE(bytes.empty());
   bytes.back() ^= 1;
   WriteFile(snapshot, bytes);
-  ExpectError(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--data-dir",
-                                     server_.data_dir()}),
+  ExpectError(RunProgram("sketchd", {"--listen", "127.0.0.1:0", "--http", "off",
+                                     "--data-dir", server_.data_dir()}),
               snapshot.string() + " is damaged at offset");
 }
 

@@ -96,7 +96,8 @@ ServerProcess::~ServerProcess() {
 
 void ServerProcess::Start() {
   std::vector<std::string> flags = flags_;
-  flags.insert(flags.end(), {"--listen", address_, "--data-dir", data_dir()});
+  flags.insert(flags.end(), {"--listen", address_, "--http", "127.0.0.1:0",
+                             "--data-dir", data_dir()});
   pid_ = Spawn("sketchd", std::move(flags), "", scratch_);
 
   constexpr std::string_view kReady = "listening on ";

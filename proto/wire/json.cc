@@ -1,0 +1,47 @@
+#include "proto/wire/json.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include "core/base/text.h"
+#include "sketchd/v1/sketch_service.pb.h"
+
+namespace sketchd::wire {
+namespace {
+
+void AddTexts(v1::QueryResponse& response) {
+  for (v1::QueryResponse& slice : *response.mutable_slices()) AddTexts(slice);
+  if (response.has_top()) {
+    for (v1::TopRow& row : *response.mutable_top()->mutable_rows())
+      row.set_text(Printable(row.item()));
+  } else if (response.has_similar()) {
+    for (v1::Match& match : *response.mutable_similar()->mutable_matches())
+      match.set_text(Printable(match.id()));
+  } else if (response.has_clusters()) {
+    for (v1::Cluster& cluster :
+         *response.mutable_clusters()->mutable_clusters()) {
+      for (const std::string& id : cluster.ids())
+        cluster.add_texts(Printable(id));
+    }
+  }
+}
+
+}  // namespace
+
+std::string ToJson(const google::protobuf::Message& message) {
+  v1::QueryResponse with_texts;
+  const bool is_answer = message.GetDescriptor() == with_texts.GetDescriptor();
+  if (is_answer) {
+    with_texts.CopyFrom(message);
+    AddTexts(with_texts);
+  }
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  // Only an `Any` field could fail, and the API has none.
+  google::protobuf::util::MessageToJsonString(is_answer ? with_texts : message,
+                                              &json, options);
+  return json;
+}
+
+}  // namespace sketchd::wire

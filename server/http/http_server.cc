@@ -1,0 +1,298 @@
+#include "server/http/http_server.h"
+
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/url/authority_view.hpp>
+#include <boost/url/parse.hpp>
+#include <list>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "server/net/listener.h"
+
+namespace sketchd::http {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast::http;
+using boost::system::error_code;
+
+constexpr size_t kMaxConnections = 256;
+constexpr uint32_t kMaxHeaderBytes = 16 << 10;
+constexpr uint64_t kMaxBodyBytes = 1 << 20;
+// For the handshake, for the next request to arrive whole, and for a response
+// to be taken.
+constexpr std::chrono::seconds kPatience{15};
+
+// A socket with or without TLS, so that Beast is compiled once.
+class Stream {
+ public:
+  using executor_type = Listener::Socket::executor_type;
+  using Then = std::function<void(error_code, size_t)>;
+
+  Stream(Listener::Socket socket, asio::ssl::context* tls)
+      : socket_(std::move(socket)) {
+    if (tls != nullptr) tls_.emplace(socket_, *tls);
+  }
+
+  Listener::Socket& socket() { return socket_; }
+  void Handshake(const std::function<void(error_code)>& then) {
+    tls_ ? tls_->async_handshake(asio::ssl::stream_base::server, then)
+         : then({});
+  }
+
+  executor_type get_executor() { return socket_.get_executor(); }
+  void async_read_some(const auto& buffers, auto then) {
+    const asio::mutable_buffer first = *asio::buffer_sequence_begin(buffers);
+    tls_ ? tls_->async_read_some(first, Erased(std::move(then)))
+         : socket_.async_read_some(first, Erased(std::move(then)));
+  }
+  void async_write_some(const auto& buffers, auto then) {
+    const std::vector<asio::const_buffer> all(
+        asio::buffer_sequence_begin(buffers),
+        asio::buffer_sequence_end(buffers));
+    tls_ ? tls_->async_write_some(all, Erased(std::move(then)))
+         : socket_.async_write_some(all, Erased(std::move(then)));
+  }
+
+ private:
+  template <class Function>
+  static Then Erased(Function then) {
+    return [shared = std::make_shared<Function>(std::move(then))](
+               error_code error, size_t bytes) { (*shared)(error, bytes); };
+  }
+
+  Listener::Socket socket_;
+  std::optional<asio::ssl::stream<Listener::Socket&>> tls_;
+};
+
+Response Refusal(int status, const std::string& why) {
+  return {status, "text/plain; charset=utf-8", why + "\n"};
+}
+
+class Connection;
+
+// What the connections share. Only the server's thread uses it.
+struct Shared {
+  Handler handler;
+  // Those that wait for their client come in the order that they began to.
+  std::list<Connection*> connections;
+};
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Listener::Socket socket, asio::ssl::context* tls, Shared& shared)
+      : stream_(std::move(socket), tls),
+        timer_(stream_.get_executor()),
+        shared_(shared),
+        place_(shared.connections.insert(shared.connections.end(), this)) {}
+  ~Connection() { shared_.connections.erase(place_); }
+
+  void Start() {
+    AwaitClient();
+    stream_.Handshake([self = shared_from_this()](error_code error) {
+      error ? self->Close() : self->Read();
+    });
+  }
+
+  bool awaits_client() const { return awaits_client_; }
+
+  void Close() {
+    awaits_client_ = false;
+    timer_.cancel();
+    error_code ignored;
+    stream_.socket().close(ignored);
+  }
+
+ private:
+  void AwaitClient() {
+    awaits_client_ = true;
+    shared_.connections.splice(shared_.connections.end(), shared_.connections,
+                               place_);
+    timer_.expires_after(kPatience);
+    timer_.async_wait([self = shared_from_this()](error_code cancelled) {
+      if (!cancelled) self->Close();
+    });
+  }
+
+  void Read() {
+    AwaitClient();
+    parser_.emplace();
+    parser_->header_limit(kMaxHeaderBytes);
+    parser_->body_limit(kMaxBodyBytes);
+    beast::async_read(stream_, buffer_, *parser_,
+                      [self = shared_from_this()](error_code error, size_t) {
+                        self->OnRead(error);
+                      });
+  }
+
+  void OnRead(error_code error) {
+    keep_alive_ = !error && parser_->keep_alive();
+    if (error == beast::error::header_limit)
+      return Write(Refusal(431, "the headers are over 16 KiB"));
+    if (error == beast::error::body_limit)
+      return Write(Refusal(413, "the body is over 1 MiB"));
+    if (error == beast::error::end_of_stream || !stream_.socket().is_open())
+      return Close();
+    if (error)
+      return Write(
+          Refusal(400, "this is not an HTTP request: " + error.message()));
+    std::optional<Request> request = Translate(parser_->get());
+    if (!request)
+      return Write(Refusal(
+          400,
+          "the address is not valid; percent-encode its special characters"));
+
+    awaits_client_ = false;
+    timer_.cancel();
+    // The reply's copy of the connection must end on this thread.
+    shared_.handler(
+        *std::move(request),
+        [self = shared_from_this(),
+         executor = asio::prefer(stream_.get_executor(),
+                                 asio::execution::outstanding_work.tracked)](
+            Response response) mutable {
+          asio::post(executor, [self = std::move(self),
+                                response = std::move(response)]() mutable {
+            self->Write(std::move(response));
+          });
+        });
+  }
+
+  std::optional<Request> Translate(
+      beast::request<beast::string_body>& message) {
+    const auto target = boost::urls::parse_origin_form(message.target());
+    if (!target) return std::nullopt;
+    Request request{.method = message.method_string(),
+                    .path = target->path(),
+                    .authorization = message[beast::field::authorization],
+                    .body = std::move(message.body())};
+    const boost::urls::encoding_opts form(/*space_as_plus_=*/true);
+    for (const auto& parameter : target->encoded_params())
+      request.parameters.emplace_back(parameter.key.decode(form),
+                                      parameter.value.decode(form));
+    if (const auto authority =
+            boost::urls::parse_authority(message[beast::field::host]))
+      request.host = absl::AsciiStrToLower(authority->host_address());
+    error_code error;
+    const asio::ip::address address =
+        asio::ip::make_address(request.host, error);
+    request.host_is_our_address =
+        !error && (address.is_loopback() || address == LocalAddress());
+    return request;
+  }
+
+  asio::ip::address LocalAddress() {
+    error_code ignored;
+    const asio::ip::address local =
+        stream_.socket().local_endpoint(ignored).address();
+    if (!local.is_v6() || !local.to_v6().is_v4_mapped()) return local;
+    return asio::ip::make_address_v4(asio::ip::v4_mapped, local.to_v6());
+  }
+
+  void Write(Response response) {
+    message_ = {static_cast<beast::status>(response.status), 11,
+                std::move(response.body)};
+    message_.set(beast::field::content_type, response.content_type);
+    for (const auto& [name, value] : response.headers)
+      message_.set(name, value);
+    message_.keep_alive(keep_alive_);
+    message_.prepare_payload();
+    if (parser_->get().method() == beast::verb::head) message_.body().clear();
+    AwaitClient();
+    beast::async_write(stream_, message_,
+                       [self = shared_from_this()](error_code error, size_t) {
+                         self->message_ = {};
+                         error               ? self->Close()
+                         : self->keep_alive_ ? self->Read()
+                                             : self->Drain();
+                       });
+  }
+
+  // Closing with bytes unread would reset the connection, and take the response
+  // with it.
+  void Drain() {
+    error_code ignored;
+    stream_.socket().shutdown(Listener::Socket::shutdown_send, ignored);
+    buffer_.clear();
+    stream_.socket().async_read_some(
+        buffer_.prepare(kMaxHeaderBytes),
+        [self = shared_from_this()](error_code error, size_t) {
+          error ? self->Close() : self->Drain();
+        });
+  }
+
+  Stream stream_;
+  asio::steady_timer timer_;
+  Shared& shared_;
+  const std::list<Connection*>::iterator place_;
+  bool awaits_client_ = false;
+  bool keep_alive_ = false;
+  boost::beast::flat_buffer buffer_;
+  std::optional<beast::request_parser<beast::string_body>> parser_;
+  beast::response<beast::string_body> message_;
+};
+
+class BeastServer final : public Server {
+ public:
+  explicit BeastServer(Handler handler) : shared_{std::move(handler)} {}
+
+  absl::Status Listen(const std::string& host, int port,
+                      const std::optional<Tls>& tls,
+                      size_t process_connections) {
+    if (tls) {
+      SKETCHD_ASSIGN_OR_RETURN(tls_, ContextFor(*tls));
+    }
+    SKETCHD_ASSIGN_OR_RETURN(listener_, Listener::Bind(events_, host, port));
+    port_ = listener_->port();
+    // Room of its own, so that health checks pass when gRPC has its fill.
+    SKETCHD_RETURN_IF_ERROR(listener_->Start(
+        process_connections + 2 * kMaxConnections,
+        [this](Listener::Socket socket) { Adopt(std::move(socket)); }));
+    thread_ = std::jthread([this] { events_.run(); });
+    return absl::OkStatus();
+  }
+
+  ~BeastServer() override {
+    asio::post(events_, [this] {
+      listener_->Stop();
+      for (Connection* connection : shared_.connections) connection->Close();
+    });
+  }
+
+  int port() const override { return port_; }
+
+ private:
+  // At the limit, the one that has waited longest for its client makes way.
+  void Adopt(Listener::Socket socket) {
+    if (shared_.connections.size() >= kMaxConnections) {
+      const auto idlest =
+          std::ranges::find_if(shared_.connections, &Connection::awaits_client);
+      if (idlest == shared_.connections.end()) return;
+      (*idlest)->Close();
+    }
+    std::make_shared<Connection>(std::move(socket), tls_.get(), shared_)
+        ->Start();
+  }
+
+  Shared shared_;
+  std::shared_ptr<asio::ssl::context> tls_;
+  asio::io_context events_;
+  std::unique_ptr<Listener> listener_;
+  int port_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(
+    const std::string& host, int port, const std::optional<Tls>& tls,
+    size_t process_connections, Handler handler) {
+  auto server = std::make_unique<BeastServer>(std::move(handler));
+  SKETCHD_RETURN_IF_ERROR(server->Listen(host, port, tls, process_connections));
+  return server;
+}
+
+}  // namespace sketchd::http

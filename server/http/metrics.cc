@@ -1,0 +1,66 @@
+#include "server/http/metrics.h"
+
+#include <prometheus/text_serializer.h>
+
+#include "proto/wire/time.h"
+#include "server/http/sketch_metrics.h"
+
+namespace sketchd::http {
+namespace {
+
+void AddCallMetrics(const v1::MethodStats& method, Families& out) {
+  const Labels labels = {{"method", method.method()},
+                         {"transport", method.transport()}};
+  out.Add("calls_total", "Calls, with each operation of a batch as one.",
+          labels, method.calls());
+  out.Add("items_total", "Items added, removed or asked about.", labels,
+          method.items());
+  out.AddHistogram("call_duration_seconds",
+                   "From a parsed request to its reply.", labels,
+                   method.timings());
+  for (const auto& [code, count] : method.errors()) {
+    Labels with_code = labels;
+    with_code.push_back({"code", code});
+    out.Add("errors_total", "Calls that failed.", std::move(with_code), count);
+  }
+}
+
+void AddServerMetrics(const v1::GetStatusResponse& status, Families& out) {
+  for (const v1::MethodStats& method : status.methods())
+    AddCallMetrics(method, out);
+  for (const auto& [kind, count] : status.kinds())
+    out.Add("sketches", "Sketches held.", {{"kind", kind}}, count);
+  out.Add("memory_bytes", "Sketches, and what is reserved for them.", {},
+          status.memory_bytes());
+  out.Add("memory_limit_bytes", "The memory budget.", {},
+          status.max_memory_bytes());
+  out.Add("log_bytes", "What a restart would replay.", {}, status.log_bytes());
+  out.AddHistogram("log_sync_duration_seconds",
+                   "Making a group of writes durable.", {}, status.log_syncs());
+  out.Add("log_failing", "1 while the log refuses writes.", {},
+          !status.write_failure().empty());
+  out.Add("snapshot_failing", "1 if the last snapshot failed.", {},
+          !status.snapshot_failure().empty());
+  const std::chrono::duration<double> age =
+      wire::ToInstant(status.now()) -
+      wire::ToInstant(status.has_saved_at() ? status.saved_at()
+                                            : status.started_at());
+  out.Add("snapshot_age_seconds",
+          "Since the snapshot last had every write, or else since the start.",
+          {}, age.count());
+  out.Add("start_time_seconds", "When the server became ready.", {},
+          status.started_at().seconds());
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Scrape(const BlockingApi& api,
+                                   const MetricsOptions& options) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto status, api.Call<v1::GetStatusResponse>(
+                                                  v1::GetStatusRequest()));
+  SKETCHD_ASSIGN_OR_RETURN(Families all, SketchMetrics(api, options));
+  AddServerMetrics(status, all);
+  return prometheus::TextSerializer().Serialize(std::move(all).Take());
+}
+
+}  // namespace sketchd::http

@@ -1,0 +1,95 @@
+// The server's JSON API. Protobuf writes 64-bit numbers as strings.
+
+/**
+ * @typedef {{bounds: number[], counts: string[]}} Timings
+ * @typedef {{method: string, transport: string, calls: string, items: string,
+ *   errors: Record<string, string>, timings: Timings}} Method
+ * @typedef {{now: string, started_at: string, saved_at?: string, sketches: string,
+ *   memory_bytes: string, max_memory_bytes: string, log_bytes: string, write_failure: string,
+ *   snapshot_failure: string, kinds: Record<string, string>, methods: Method[]}} Status
+ * @typedef {{window?: {length: string, slices: string}} &
+ *   Record<string, {error: number, k: string, threshold: number}>} Spec
+ * @typedef {{name: string, spec: Spec, items_added: string, bytes: string, error: number,
+ *   guarantee: string, expires_at?: string,
+ *   fill: {distinct_items: string, capacity: string, most_items: string}}} Info
+ * @typedef {{estimate: string, lower: string, upper: string}} Distinct
+ * @typedef {{text: string, lower: string, upper: string, certain: boolean}} TopRow
+ * @typedef {{rule: {scope: string, text: string}, source: string}} RuleMatch
+ * @typedef {{name: string, rules: string, loaded_at: string}} Source
+ */
+
+/**
+ * Only the part that was asked for is there.
+ * @typedef {object} Answer
+ * @property {{present: boolean[], error: number}} contains
+ * @property {{estimates: string[], max_overcount: string, confidence: number, total_weight: string}} count
+ * @property {Distinct} distinct
+ * @property {{rows: TopRow[], max_unlisted: string, total_weight: string}} top
+ * @property {{total_weight: string, quantiles: number[], ranks: number[], min: number, max: number,
+ *   mean: number}} distribution
+ * @property {{jaccard: number, lower: number, upper: number, in_both: Distinct, in_either: Distinct}} similarity
+ * @property {{matches: {text: string, similarity: number}[]}} similar
+ * @property {{verdicts: string[], matches: RuleMatch[]}} check
+ * @property {Answer[]} slices
+ * @property {string} from
+ * @property {string} items_added
+ */
+
+/**
+ * @typedef {object} Replies
+ * @property {Status} status
+ * @property {{sketch: Info}} info
+ * @property {{sketches: Info[], next_page_token: string, total: string}} list
+ * @property {Answer} query
+ * @property {{sources: Source[], checked: string, blocked: string}} sources
+ */
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status HTTP's, or 0 if the server did not answer.
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem('token'),
+  /** @param {string} value */
+  set: (value) => sessionStorage.setItem('token', value),
+};
+
+/**
+ * @template {keyof Replies} Endpoint
+ * @param {Endpoint} endpoint
+ * @param {object} request
+ * @returns {Promise<Replies[Endpoint]>}
+ */
+export async function call(endpoint, request = {}) {
+  let response, reply;
+  try {
+    response = await fetch(`v1/${endpoint}`, {
+      method: 'POST',
+      headers: token.get() ? {Authorization: `Bearer ${token.get()}`} : {},
+      body: JSON.stringify(request),
+      signal: AbortSignal.timeout(10_000),
+    });
+    reply = await response.json();
+  } catch {
+    throw new ApiError(0, 'The server cannot be reached. Trying again.');
+  }
+  if (!response.ok) throw new ApiError(response.status, reply.message);
+  return reply;
+}
+
+/**
+ * Looking at a sketch does not keep it from expiring.
+ * @param {string} name
+ * @param {object} question
+ */
+export const ask = (name, question) => call('query', {names: [name], peek: true, ...question});
+
+/** @param {Info} info */
+export const kindOf = (info) => Object.keys(info.spec).find((key) => key !== 'window') ?? '';

@@ -1,0 +1,102 @@
+#include "server/http/site.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "server/http/assets.h"
+#include "server/http/json_api.h"
+
+namespace sketchd::http {
+namespace {
+
+constexpr char kPlainText[] = "text/plain; charset=utf-8";
+
+std::optional<Response> FindAsset(const std::string& path) {
+  const std::map<std::string, std::string> types = {{".css", "text/css"},
+                                                    {".html", "text/html"},
+                                                    {".js", "text/javascript"},
+                                                    {".svg", "image/svg+xml"}};
+  const auto asset = Assets().find(path == "/" ? "index.html" : path.substr(1));
+  if (asset == Assets().end()) return std::nullopt;
+  return Response{200,
+                  types.at(std::filesystem::path(asset->first).extension()) +
+                      "; charset=utf-8",
+                  std::string(asset->second)};
+}
+
+}  // namespace
+
+Site::Site(SiteOptions options) : options_(std::move(options)) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  options_.hosts.insert(options_.hosts.end(), {"localhost", name.data()});
+  for (std::string& host : options_.hosts) absl::AsciiStrToLower(&host);
+}
+
+void Site::set_api(Api* api) {
+  is_ready_ = false;
+  const std::lock_guard lock(api_mutex_);
+  api_ = api;
+  is_ready_ = api != nullptr;
+}
+
+void Site::Handle(Request request, std::function<void(Response)> reply) {
+  workers_.Post([this, request = std::move(request), reply = std::move(reply)] {
+    Response response = Route(request);
+    response.headers.insert(
+        response.headers.end(),
+        {{"Cache-Control", "no-store"},
+         {"Content-Security-Policy",
+          "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"},
+         {"X-Content-Type-Options", "nosniff"}});
+    reply(std::move(response));
+  });
+}
+
+Response Site::Route(const Request& request) const {
+  if (request.path == "/healthz") return {200, kPlainText, "ok\n"};
+  if (request.path == "/readyz")
+    return is_ready_ ? Response{200, kPlainText, "ok\n"}
+                     : Response{503, kPlainText, "not ready\n"};
+  absl::StatusOr<Response> response = Answer(request);
+  return response.ok() ? *std::move(response)
+                       : ErrorResponse(response.status());
+}
+
+absl::StatusOr<Response> Site::Answer(const Request& request) const {
+  if (options_.checks_host && !request.host_is_our_address &&
+      std::ranges::count(options_.hosts, request.host) == 0)
+    return PermissionDenied(
+        "the Host {:?} is not this machine; allow it with --http-host, or use "
+        "--tokens",
+        request.host);
+  if (request.method != "GET" && request.method != "HEAD" &&
+      request.method != "POST")
+    return absl::UnimplementedError(
+        "HTTP is read-only, and takes GET, HEAD and POST");
+  if (std::optional<Response> asset = FindAsset(request.path))
+    return *std::move(asset);
+
+  const absl::Status not_ready =
+      Unavailable("the server is starting or stopping");
+  if (!is_ready_) return not_ready;
+  const std::shared_lock lock(api_mutex_);
+  if (api_ == nullptr) return not_ready;
+  const BlockingApi api{*api_, Caller(request.authorization, Transport::kHttp)};
+  if (const absl::Status known = api_->Authenticate(api.caller); !known.ok()) {
+    api_->CountUnread(api.caller, known);
+    return known;
+  }
+  const bool is_scrape = request.path == "/metrics";
+  SKETCHD_ASSIGN_OR_RETURN(std::string body, is_scrape
+                                                 ? Scrape(api, options_.metrics)
+                                                 : AnswerInJson(api, request));
+  return Response{200,
+                  is_scrape ? "text/plain; version=0.0.4; charset=utf-8"
+                            : "application/json",
+                  std::move(body)};
+}
+
+}  // namespace sketchd::http

@@ -1,0 +1,16 @@
+#ifndef SKETCHD_SERVER_HTTP_SKETCH_METRICS_H_
+#define SKETCHD_SERVER_HTTP_SKETCH_METRICS_H_
+
+#include "server/http/families.h"
+#include "server/http/metrics.h"
+
+namespace sketchd::http {
+
+// The answers of the chosen sketches, in order of name until the next would
+// pass the cap.
+absl::StatusOr<Families> SketchMetrics(const BlockingApi& api,
+                                       const MetricsOptions& options);
+
+}  // namespace sketchd::http
+
+#endif  // SKETCHD_SERVER_HTTP_SKETCH_METRICS_H_

@@ -1,0 +1,81 @@
+"""The real programs, from PATH, for tests in Python."""
+
+import http.client
+import json
+import pathlib
+import re
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+
+
+def eventually(condition, seconds=60):
+    """Returns the first true result."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class ServerTest(unittest.TestCase):
+    def setUp(self):
+        self.scratch = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.address = self.http = "127.0.0.1:0"
+
+    def spawn(self, *command):
+        """Returns the process, and the file that has its messages."""
+        log = self.scratch / f"{command[0]}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(command, stdout=file, stderr=file)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process, log
+
+    def start(self, *flags):
+        """Starts sketchd, on the same ports and data as before."""
+        self.server, log = self.spawn("sketchd", "--listen", self.address, "--http", self.http,
+                                      "--data-dir", self.scratch / "data", *flags)
+        self.addCleanup(lambda: self.assertNotRegex(log.read_text(), "Sanitizer|runtime error"))
+        eventually(lambda: self.server.poll() is not None or "listening on" in log.read_text())
+        self.assertIsNone(self.server.poll(), log.read_text())
+        self.address = re.search(r"listening on (\S+)", log.read_text())[1]
+        self.http = re.search(r"://(\S+)/", log.read_text())[1]
+
+    def stop(self):
+        self.server.terminate()
+        self.assertEqual(self.server.wait(), 0)
+
+    def write(self, name, text):
+        (self.scratch / name).write_text(text)
+        return self.scratch / name
+
+    def ctl(self, *arguments, stdin=None):
+        return subprocess.run(["sketchctl", "--server", self.address, *arguments], input=stdin,
+                              check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def fetch(self, path, body=None, method=None, address=None, **headers):
+        """Returns the status and the body."""
+        connection = http.client.HTTPConnection(address or self.http, timeout=60)
+        try:
+            connection.request(method or ("POST" if body else "GET"), path, body, headers)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        finally:
+            connection.close()
+
+    def get(self, path, body=None, **options):
+        status, text = self.fetch(path, body and json.dumps(body), **options)
+        self.assertEqual(status, 200, text)
+        return json.loads(text)
+
+    def add_awkward_items(self, name):
+        self.ctl("create", "topk", name)
+        self.ctl("add", name, "<img src=x onerror=alert(1)>", 'a"b\\', "a\nb", "a\\nb", b"\xff")
