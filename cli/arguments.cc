@@ -88,6 +88,8 @@ CLI::App& WithScope(CLI::App& app, Arguments& args) {
   app.add_option("--prefix", args.others.prefix,
                  "Also with all that start with this");
   AddSkipMissing(app, args);
+  app.add_flag("--allow-stale", args.allow_stale,
+               "In a cluster, take the replica as it is");
   return WithSpan(app, args);
 }
 
@@ -260,7 +262,9 @@ Arguments ParseArguments(int argc, char** argv) {
   CLI::App app("Works with the sketches in a sketchd server.", "sketchctl");
   app.require_subcommand(1)->fallthrough()->failure_message(Explain);
   app.set_version_flag("--version", "sketchctl " SKETCHD_VERSION);
-  app.add_option("--server", args.server, "Where sketchd listens")
+  app.add_option(
+         "--server", args.server,
+         "Where sketchd listens; for a cluster, several with commas between")
       ->type_name("HOST:PORT")
       ->envname("SKETCHD_SERVER")
       ->capture_default_str();

@@ -44,6 +44,7 @@ struct Arguments {
 
   Span span;
   bool by_slice = false;
+  bool allow_stale = false;
   std::vector<std::string> numbers;  // As they were typed.
   std::optional<uint64_t> rows;
 

@@ -24,13 +24,15 @@ absl::StatusOr<Handle> OpenForQueries(const Client& client,
   all.names.insert(all.names.begin(), args.names.begin(), args.names.end());
   if (args.command != Distinct) all.names.insert(all.names.begin(), args.name);
   // Hashing needs a spec, and that takes a call and a sketch that exists.
-  hash_items &= all.names.size() == 1 && all.prefix.empty() &&
+  hash_items &= !args.allow_stale && all.names.size() == 1 &&
+                all.prefix.empty() &&
                 all.if_missing == client::IfMissing::kFail;
   SKETCHD_ASSIGN_OR_RETURN(Handle handle,
                            hash_items ? client.Open<Handle>(args.name)
                                       : client.UnionOf<Handle>(std::move(all)));
   handle.set_span(args.span);
   handle.set_by_slice(args.by_slice);
+  handle.set_allow_stale(args.allow_stale);
   return handle;
 }
 

@@ -95,6 +95,31 @@ absl::StatusOr<std::vector<v1::SketchInfo>> FetchList(const Client& client,
   return std::vector(page.sketches().begin(), page.sketches().end());
 }
 
+void AddHolders(const v1::Topology& topology, std::vector<Row>& rows) {
+  for (uint32_t partition = 0; partition < topology.partitions(); ++partition) {
+    const std::string field = fmt::format("partition_{}", partition);
+    for (const v1::Member& member : topology.members()) {
+      for (const v1::Holding& holding : member.holdings()) {
+        if (holding.partition() != partition) continue;
+        const std::string digest =
+            holding.digest_position() == 0
+                ? "no digest yet"
+                : fmt::format("digest {:016x} at {}", holding.digest(),
+                              holding.digest_position());
+        rows.push_back(
+            {field,
+             Printable(holding.trouble().empty()
+                           ? fmt::format("{}: lag {}, {}", member.address(),
+                                         holding.lag(), digest)
+                           : fmt::format("{}: not serving: {}",
+                                         member.address(),
+                                         holding.trouble()))});
+      }
+    }
+    if (rows.back()[0] != field) rows.push_back({field, "no holder"});
+  }
+}
+
 absl::Status CheckNotToTerminal(const Arguments& args) {
   if (args.path != "-" || args.audience != Audience::kTerminal)
     return absl::OkStatus();
@@ -213,21 +238,25 @@ absl::Status Status(const Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(
       const auto status,
       client.Call<v1::GetStatusResponse>(v1::GetStatusRequest()));
-  return Show(
-      args, status,
-      {{"sketches", CountCell(args, status.sketches())},
-       {"memory", BytesCell(args, status.memory_bytes())},
-       {"max_memory", BytesCell(args, status.max_memory_bytes())},
-       {"log_position", CountCell(args, status.log_position())},
-       {"snapshot_position", CountCell(args, status.snapshot_position())},
-       {"log_bytes", BytesCell(args, status.log_bytes())},
-       {"writes", status.write_failure().empty()
-                      ? "accepted"
-                      : "refused: " + Printable(status.write_failure())},
-       {"snapshots",
-        status.snapshot_failure().empty()
-            ? "ok"
-            : "failing: " + Printable(status.snapshot_failure())}});
+  std::vector<Row> rows = {
+      {"sketches", CountCell(args, status.sketches())},
+      {"memory", BytesCell(args, status.memory_bytes())},
+      {"max_memory", BytesCell(args, status.max_memory_bytes())},
+      {"log_position", CountCell(args, status.log_position())},
+      {"snapshot_position", CountCell(args, status.snapshot_position())},
+      {"log_bytes", BytesCell(args, status.log_bytes())},
+      {"writes", status.write_failure().empty()
+                     ? "accepted"
+                     : "refused: " + Printable(status.write_failure())},
+      {"snapshots", status.snapshot_failure().empty()
+                        ? "ok"
+                        : "failing: " + Printable(status.snapshot_failure())}};
+  if (status.has_topology()) {
+    std::erase_if(rows,
+                  [](const Row& row) { return row[0].ends_with("_position"); });
+    AddHolders(status.topology(), rows);
+  }
+  return Show(args, status, rows);
 }
 
 }  // namespace sketchd::cli

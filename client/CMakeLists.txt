@@ -11,6 +11,8 @@ sketchd_library(client
     lsh_index.cc
     multiplexer.cc
     request_ids.cc
+    routes.cc
     sketches.cc
+    transfers.cc
   PUBLIC absl::any_invocable sketchd::wire
   PRIVATE sketchd_stubs)

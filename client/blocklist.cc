@@ -29,11 +29,13 @@ void WriteUrl(std::string_view url, v1::Items& message) {
   wire::WritePacked({&url, 1}, message);
 }
 
-std::vector<v1::Operation> SplitCheck(const std::string& name, Items urls) {
+std::vector<v1::Operation> SplitCheck(const std::string& name, Items urls,
+                                      bool allow_stale) {
   std::vector<v1::Operation> operations;
   do {
     v1::QueryRequest& request = *operations.emplace_back().mutable_query();
     request.add_names(name);
+    request.set_allow_stale(allow_stale);
     v1::Items& part = *request.mutable_check();
     for (size_t count = 0; !urls.empty() && count < kItemsPerCall &&
                            part.packed().size() < wire::kChunkBytes;
@@ -86,8 +88,9 @@ absl::StatusOr<Verdicts> Blocklist::Check(const ItemList& urls) const {
 
 void Blocklist::Check(const ItemList& urls,
                       Callback<absl::StatusOr<Verdicts>> done) const {
-  SendChecks(*connection_, timeout_, SplitCheck(name_, urls.view()),
-             std::nullopt, std::move(done));
+  SendChecks(*connection_, timeout_,
+             SplitCheck(name_, urls.view(), allow_stale_), std::nullopt,
+             std::move(done));
 }
 
 absl::StatusOr<v1::LoadResponse> Blocklist::Load(

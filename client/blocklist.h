@@ -29,6 +29,8 @@ class Blocklist {
 
   const std::string& name() const { return name_; }
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
+  // For checks, as for a Handle.
+  void set_allow_stale(bool allow_stale) { allow_stale_ = allow_stale; }
 
   // Any number of URLs, of any bytes and length. A large batch is several
   // calls, and has the version of the first.
@@ -82,6 +84,7 @@ class Blocklist {
   Connection* connection_;
   std::string name_;
   Timeout timeout_;
+  bool allow_stale_ = false;
 };
 
 }  // namespace sketchd::client

@@ -42,7 +42,8 @@ class Client {
  public:
   static constexpr Timeout kDefaultTimeout = std::chrono::seconds(30);
 
-  // Connects on first use. A call, with its retries, ends after `timeout`.
+  // `address` may be several of a cluster, with commas between. Connects on
+  // first use. A call, with its retries, ends after `timeout`.
   explicit Client(
       const std::string& address = std::string(wire::kDefaultAddress),
       Timeout timeout = kDefaultTimeout)

@@ -1,5 +1,6 @@
 #include "client/connection.h"
 
+#include <fmt/ranges.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
@@ -15,11 +16,11 @@
 #include "client/event_loop.h"
 #include "client/multiplexer.h"
 #include "client/request_ids.h"
+#include "client/routes.h"
+#include "client/transfers.h"
 #include "proto/wire/grpc_bytes.h"
 #include "proto/wire/limits.h"
-#include "sketchd/v1/admin_service.grpc.pb.h"
-#include "sketchd/v1/blocklist_service.grpc.pb.h"
-#include "sketchd/v1/sketch_service.grpc.pb.h"
+#include "proto/wire/methods.h"
 
 namespace sketchd::client {
 namespace {
@@ -34,28 +35,6 @@ Time DeadlineIn(Timeout timeout) {
   return Now() + std::min<Timeout>(timeout, std::chrono::years(10));
 }
 
-// The path of the unary method that takes `request`, or "" if there is none.
-const std::string& MethodFor(const Message& request) {
-  static const auto& methods = *new auto([] {
-    std::unordered_map<const google::protobuf::Descriptor*, std::string> paths;
-    paths[nullptr] = "";
-    for (const auto* service :
-         {v1::AddRequest::descriptor()->file()->service(0),
-          v1::CheckRequest::descriptor()->file()->service(0),
-          v1::SnapshotRequest::descriptor()->file()->service(0)}) {
-      for (int i = 0; i < service->method_count(); ++i) {
-        const auto& method = *service->method(i);
-        if (method.client_streaming() || method.server_streaming()) continue;
-        paths[method.input_type()] =
-            "/" + service->full_name() + "/" + method.name();
-      }
-    }
-    return paths;
-  }());
-  const auto found = methods.find(request.GetDescriptor());
-  return found != methods.end() ? found->second : methods.at(nullptr);
-}
-
 // When to try a call again, and what to say when giving up.
 class Retries {
  public:
@@ -64,8 +43,16 @@ class Retries {
 
   Time deadline() const { return deadline_; }
 
+  // For a try that another server could take over. It doubles each time that it
+  // passes.
+  Time ImpatientDeadline() const {
+    return std::min(deadline_, Now() + patience_);
+  }
+
   std::optional<Time> NextTry(const absl::Status& status) {
-    if (!LostServer(status)) return std::nullopt;
+    if (!LostServer(status) && !absl::IsDeadlineExceeded(status))
+      return std::nullopt;
+    if (absl::IsDeadlineExceeded(status)) patience_ *= 2;
     const Time next = Now() + pause_;
     pause_ = std::min(2 * pause_, Timeout(500));
     return next < deadline_ ? std::optional(next) : std::nullopt;
@@ -88,63 +75,52 @@ class Retries {
   Time deadline_;
   bool is_write_;
   Timeout pause_{10};
+  Timeout patience_{4'000};
 };
 
-absl::Status RetryBlocking(Retries retries, auto&& attempt) {
-  while (true) {
-    grpc::ClientContext context;
-    context.set_deadline(retries.deadline());
-    const absl::Status status = FromGrpc(attempt(context));
-    const std::optional<Time> next = retries.NextTry(status);
-    if (!next) return retries.Explain(status);
-    std::this_thread::sleep_until(*next);
-  }
-}
+// The ways to one server.
+struct Endpoint {
+  Endpoint(const std::string& address, const Credentials& credentials,
+           EventLoop& loop)
+      : address(address),
+        channel(OpenChannel(address, credentials)),
+        unary(channel),
+        multiplexer(channel, loop) {}
 
-// The chunks of a stream, end to end.
-template <class Part>
-absl::StatusOr<std::string> Download(Timeout timeout, auto open) {
-  std::string bytes;
-  SKETCHD_RETURN_IF_ERROR(
-      RetryBlocking({timeout, false}, [&](grpc::ClientContext& context) {
-        bytes.clear();
-        const auto stream = open(&context);
-        for (Part part; stream->Read(&part);) bytes += part.chunk();
-        return stream->Finish();
-      }));
-  return bytes;
-}
+  const std::string address;
+  const Channel channel;
+  grpc::GenericStub unary;
+  Multiplexer multiplexer;
+};
 
 class GrpcConnection final : public Connection {
  public:
-  GrpcConnection(const std::string& address, const Credentials& credentials)
-      : address_(address),
-        channel_(OpenChannel(address, credentials)),
-        unary_(channel_),
-        sketches_(channel_),
-        lists_(channel_),
-        multiplexer_(channel_, loop_) {}
+  GrpcConnection(const std::string& addresses, const Credentials& credentials)
+      : credentials_(credentials), routes_(addresses) {
+    if (!routes_.has_choice()) only_ = &EndpointAt(routes_.given()[0]);
+  }
 
   ~GrpcConnection() override {
     std::unique_lock lock(mutex_);
     idle_.wait(lock, [&] { return under_way_ == 0; });
     lock.unlock();
-    multiplexer_.Close();
+    for (auto& [address, endpoint] : endpoints_) endpoint.multiplexer.Close();
     loop_.Stop();
   }
 
   void Call(Message& request, Message& response, Timeout timeout,
             Callback<absl::Status> done) override {
-    const std::string& method = MethodFor(request);
+    const std::string& method = wire::MethodFor(request);
     if (method.empty()) {
       return done(InvalidArgument("no call takes a {}", request.GetTypeName()));
     }
     const uint64_t ticket = call_ids_.Stamp(request);
     const auto attempt = [this, &method, &response, bytes = Serialize(request)](
-                             Time deadline, Callback<absl::Status> finished) {
-      TryUnary(method, bytes, response, deadline, std::move(finished));
+                             Endpoint& server, Time deadline,
+                             Callback<absl::Status> finished) {
+      TryUnary(server, method, bytes, response, deadline, std::move(finished));
     };
-    Start(call_ids_, ticket, timeout, attempt, std::move(done));
+    Start(request, call_ids_, ticket, timeout, attempt, std::move(done));
   }
 
   void Send(v1::Operation operation, Timeout timeout,
@@ -160,11 +136,16 @@ class GrpcConnection final : public Connection {
                                  : 0;
     auto exchange = std::make_unique<Multiplexer::Exchange>();
     exchange->operation = std::move(operation);
-    const auto attempt = [this, &sent = *exchange](
-                             Time deadline, Callback<absl::Status> finished) {
-      multiplexer_.Send(sent, deadline, std::move(finished));
+    const v1::Operation& kept = exchange->operation;
+    const Message& request = kept.has_add() ? kept.add()
+                             : kept.has_remove()
+                                 ? kept.remove()
+                                 : static_cast<const Message&>(kept.query());
+    const auto attempt = [&sent = *exchange](Endpoint& server, Time deadline,
+                                             Callback<absl::Status> finished) {
+      server.multiplexer.Send(sent, deadline, std::move(finished));
     };
-    Start(edit_ids_, ticket, timeout, attempt,
+    Start(request, edit_ids_, ticket, timeout, attempt,
           [exchange = std::move(exchange),
            done = std::move(done)](absl::Status status) mutable {
             status.ok() ? done(std::move(exchange->result))
@@ -176,75 +157,59 @@ class GrpcConnection final : public Connection {
                                      Timeout timeout) override {
     v1::ExportRequest request;
     request.set_name(name);
-    return Download<v1::ExportResponse>(
-        timeout, [&](grpc::ClientContext* context) {
-          return sketches_.Export(context, request);
-        });
+    return Download(request, timeout);
   }
 
   absl::StatusOr<std::string> Pull(const v1::PullRequest& request,
                                    Timeout timeout) override {
-    return Download<v1::PullResponse>(timeout,
-                                      [&](grpc::ClientContext* context) {
-                                        return lists_.Pull(context, request);
-                                      });
+    return Download(request, timeout);
   }
 
   absl::StatusOr<v1::ImportResponse> Import(v1::ImportCommit commit,
                                             std::string_view exported,
                                             Timeout timeout) override {
-    return Upload(sketches_, &v1::SketchService::Stub::Import,
-                  std::move(commit), timeout, [&](auto& stream) {
-                    v1::ImportRequest part;
-                    for (size_t sent = 0; sent < exported.size();
-                         sent += wire::kChunkBytes) {
-                      part.set_chunk(std::string(
-                          exported.substr(sent, wire::kChunkBytes)));
-                      if (!stream.Write(part)) return false;
-                    }
-                    return true;
-                  });
+    return Upload<v1::ImportResponse>(exported, std::move(commit), timeout);
   }
 
   absl::StatusOr<v1::LoadResponse> Load(v1::LoadCommit commit,
                                         std::span<const v1::LoadRequest> parts,
                                         Timeout timeout) override {
-    return Upload(lists_, &v1::BlocklistService::Stub::Load, std::move(commit),
-                  timeout, [&](auto& stream) {
-                    return std::ranges::all_of(parts, [&](const auto& part) {
-                      return stream.Write(part);
-                    });
-                  });
+    return Upload<v1::LoadResponse>(parts, std::move(commit), timeout);
   }
 
   absl::Status Backup(const Consumer& receive, Timeout timeout) override {
+    SKETCHD_RETURN_IF_ERROR(CheckReachable(timeout));
     grpc::ClientContext context;
     context.set_deadline(DeadlineIn(timeout));
-    const auto stream = v1::AdminService::Stub(channel_).Backup(&context, {});
-    absl::Status status;
-    for (v1::BackupResponse part; status.ok() && stream->Read(&part);)
-      status = receive(part.chunk());
-    if (!status.ok()) context.TryCancel();
-    status.Update(FromGrpc(stream->Finish()));
-    return status;
+    return Transfer(Choose("").channel, context, v1::BackupRequest(), receive);
   }
 
   absl::Status CheckReachable(Timeout timeout) override {
-    const Time deadline = DeadlineIn(timeout);
-    grpc_connectivity_state state = channel_->GetState(true);
-    while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) &&
-           channel_->WaitForStateChange(state, deadline)) {
-      state = channel_->GetState(true);
+    const Time deadline =
+        DeadlineIn(only_ ? timeout : std::min(timeout, Timeout(3'000)));
+    for (size_t tried = 0; tried < routes_.given().size(); ++tried) {
+      const Endpoint& server = only_ ? *only_ : EndpointAt(routes_.Pick(""));
+      grpc_connectivity_state state = server.channel->GetState(true);
+      while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) &&
+             server.channel->WaitForStateChange(
+                 state, only_ ? deadline
+                              : std::max(deadline, Now() + Timeout(1'000)))) {
+        state = server.channel->GetState(true);
+      }
+      if (state == GRPC_CHANNEL_READY) return absl::OkStatus();
+      routes_.NoteFailure(server.address);
     }
-    if (state == GRPC_CHANNEL_READY) return absl::OkStatus();
-    return Unavailable("no server answers at {}", address_);
+    return Unavailable("no server answers at {}",
+                       fmt::join(routes_.given(), ", "));
   }
 
  private:
-  using Attempt = absl::AnyInvocable<void(Time, Callback<absl::Status>)>;
+  using Attempt =
+      absl::AnyInvocable<void(Endpoint&, Time, Callback<absl::Status>)>;
 
   // An asynchronous call, through all of its tries.
   struct Task {
+    std::string name;
     RequestIds& ids;
     uint64_t ticket;
     Retries retries;
@@ -252,45 +217,94 @@ class GrpcConnection final : public Connection {
     Callback<absl::Status> done;
   };
 
-  // Sends the commit if `write_parts(stream)` succeeds.
-  template <class Stub, class Request, class Response>
-  absl::StatusOr<Response> Upload(Stub& stub,
-                                  std::unique_ptr<grpc::ClientWriter<Request>> (
-                                      Stub::*open)(grpc::ClientContext*,
-                                                   Response*),
-                                  auto commit, Timeout timeout,
-                                  auto write_parts) {
+  Endpoint& EndpointAt(const std::string& address) {
+    const std::lock_guard lock(mutex_);
+    return endpoints_.try_emplace(address, address, credentials_, loop_)
+        .first->second;
+  }
+
+  Endpoint& Choose(const std::string& name) {
+    if (only_) return *only_;
+    if (routes_.ClaimRefresh()) {
+      v1::LocateRequest request;
+      const auto response = std::make_shared<v1::LocateResponse>();
+      Call(request, *response, Timeout(1'000),
+           [this, response](const absl::Status& status) {
+             if (status.ok()) routes_.Learn(response->topology());
+           });
+    }
+    return EndpointAt(routes_.Pick(name));
+  }
+
+  std::optional<Time> NextTry(Retries& retries, const Endpoint& server,
+                              const absl::Status& status) {
+    const std::optional<Time> next = retries.NextTry(status);
+    if (next || absl::IsDeadlineExceeded(status))
+      routes_.NoteFailure(server.address);
+    return next;
+  }
+
+  absl::Status RetryBlocking(const std::string& name, Retries retries,
+                             auto&& attempt) {
+    while (true) {
+      grpc::ClientContext context;
+      context.set_deadline(retries.deadline());
+      const Endpoint& server = Choose(name);
+      const absl::Status status = attempt(server.channel, context);
+      const std::optional<Time> next = NextTry(retries, server, status);
+      if (!next) return retries.Explain(status);
+      std::this_thread::sleep_until(*next);
+    }
+  }
+
+  // The chunks of a stream, end to end.
+  absl::StatusOr<std::string> Download(const auto& request, Timeout timeout) {
+    std::string bytes;
+    SKETCHD_RETURN_IF_ERROR(RetryBlocking(
+        request.name(), {timeout, false},
+        [&](const Channel& channel, grpc::ClientContext& context) {
+          bytes.clear();
+          return Transfer(channel, context, request,
+                          [&](std::string_view chunk) {
+                            bytes += chunk;
+                            return absl::OkStatus();
+                          });
+        }));
+    return bytes;
+  }
+
+  template <class Response>
+  absl::StatusOr<Response> Upload(auto contents, auto commit, Timeout timeout) {
     const uint64_t ticket = call_ids_.Stamp(commit);
-    Request last;
-    *last.mutable_commit() = std::move(commit);
     Response response;
-    const absl::Status status =
-        RetryBlocking({timeout, true}, [&](grpc::ClientContext& context) {
-          const auto stream = (stub.*open)(&context, &response);
-          if (write_parts(*stream)) stream->Write(last);
-          stream->WritesDone();
-          return stream->Finish();
+    const absl::Status status = RetryBlocking(
+        commit.name(), {timeout, true},
+        [&](const Channel& channel, grpc::ClientContext& context) {
+          return Transfer(channel, context, contents, commit, response);
         });
     call_ids_.Retire(ticket);
     SKETCHD_RETURN_IF_ERROR(status);
     return response;
   }
 
-  void Start(RequestIds& ids, uint64_t ticket, Timeout timeout, Attempt attempt,
-             Callback<absl::Status> done) {
+  void Start(const Message& request, RequestIds& ids, uint64_t ticket,
+             Timeout timeout, Attempt attempt, Callback<absl::Status> done) {
     {
       const std::lock_guard lock(mutex_);
       ++under_way_;
     }
-    Try(std::make_shared<Task>(Task{ids, ticket, Retries(timeout, ticket != 0),
+    Try(std::make_shared<Task>(Task{only_ ? "" : wire::HomeName(request), ids,
+                                    ticket, Retries(timeout, ticket != 0),
                                     std::move(attempt), std::move(done)}));
   }
 
   void Try(const std::shared_ptr<Task>& task) {
-    task->attempt(task->retries.deadline(), [this, task](absl::Status status) {
-      if (const auto next = task->retries.NextTry(status)) {
+    Endpoint& server = Choose(task->name);
+    const Time deadline =
+        only_ ? task->retries.deadline() : task->retries.ImpatientDeadline();
+    task->attempt(server, deadline, [this, task, &server](absl::Status status) {
+      if (const auto next = NextTry(task->retries, server, status))
         return loop_.RunAt(*next, [this, task] { Try(task); });
-      }
       task->ids.Retire(task->ticket);
       task->done(task->retries.Explain(std::move(status)));
       const std::lock_guard lock(mutex_);
@@ -298,8 +312,9 @@ class GrpcConnection final : public Connection {
     });
   }
 
-  void TryUnary(const std::string& method, const grpc::ByteBuffer& request,
-                Message& response, Time deadline, Callback<absl::Status> done) {
+  void TryUnary(Endpoint& server, const std::string& method,
+                const grpc::ByteBuffer& request, Message& response,
+                Time deadline, Callback<absl::Status> done) {
     struct State {
       grpc::ClientContext context;
       grpc::ByteBuffer reply;
@@ -307,8 +322,8 @@ class GrpcConnection final : public Connection {
     };
     const auto state = std::make_shared<State>();
     state->context.set_deadline(deadline);
-    const auto call = unary_.PrepareUnaryCall(&state->context, method, request,
-                                              loop_.queue());
+    const auto call = server.unary.PrepareUnaryCall(&state->context, method,
+                                                    request, loop_.queue());
     call->StartCall();
     call->Finish(&state->reply, &state->status,
                  EventLoop::Tag(
@@ -318,21 +333,19 @@ class GrpcConnection final : public Connection {
                      }));
   }
 
-  const std::string address_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  grpc::GenericStub unary_;
-  v1::SketchService::Stub sketches_;
-  v1::BlocklistService::Stub lists_;
+  const Credentials credentials_;
+  Routes routes_;
   // Apart, or a long import would keep a stream of adds from being confirmed
   // until the server dropped replies, and then be refused as too old itself.
   RequestIds call_ids_;
   RequestIds edit_ids_;
   EventLoop loop_;
-  Multiplexer multiplexer_;
 
   std::mutex mutex_;
   std::condition_variable idle_;
   size_t under_way_ = 0;
+  std::map<std::string, Endpoint> endpoints_;
+  Endpoint* only_ = nullptr;  // If there is no choice.
 };
 
 }  // namespace

@@ -17,9 +17,9 @@ namespace sketchd::client {
 
 using Timeout = std::chrono::milliseconds;
 
-// The API's messages, sent to one server. Every write gets a request id, and a
-// call is retried until its timeout while the server cannot be reached, so a
-// write counts once even across a restart. Thread-safe.
+// The API's messages, sent to one server or to a cluster. Every write gets a
+// request id, and a call is retried until its timeout while the server cannot
+// be reached, so a write counts once even across a restart. Thread-safe.
 class Connection {
  public:
   // Connects on first use.

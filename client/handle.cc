@@ -106,6 +106,7 @@ void Handle::AddressQuery(v1::QueryRequest& request) const {
   if (span_.last || span_.from || span_.to)
     *request.mutable_span() = wire::WriteSpan(span_);
   request.set_by_slice(by_slice_);
+  request.set_allow_stale(allow_stale_);
 }
 
 // There is always one call, so that even no items get the sketch checked.

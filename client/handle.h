@@ -89,6 +89,10 @@ class Handle {
 
   // For each call from now on, with its retries.
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
+  // In a cluster: queries from now on are faster and need no quorum, but may
+  // miss the latest writes.
+  void set_allow_stale(bool allow_stale) { allow_stale_ = allow_stale; }
+
   // In place of kItemsPerCall, for input that is known to fit a message.
   void set_items_per_call(size_t items) { items_per_call_ = items; }
 
@@ -135,6 +139,7 @@ class Handle {
   std::optional<Instant> event_time_;
   Span span_;
   bool by_slice_ = false;
+  bool allow_stale_ = false;
 };
 
 // What the handles of mergeable kinds have for windows. Each gives a copy:

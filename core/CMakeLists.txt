@@ -7,6 +7,7 @@ sketchd_library(core
     base/portable_math.cc
     base/sort.cc
     base/text.cc
+    base/vectors.cc
     base/words.cc
     blocklist/blocklist.cc
     blocklist/changes.cc

@@ -22,17 +22,19 @@ bool IsDataFile(const Path& path) {
   return path.filename().string().find_first_not_of("0123456789") == 20;
 }
 
-absl::StatusOr<ipc::mapped_region> MapFile(const Path& path) {
+}  // namespace
+
+absl::Status WithMappedFile(const Path& path, const Consumer& use) {
   try {
-    return ipc::mapped_region(ipc::file_mapping(path.c_str(), ipc::read_only),
-                              ipc::read_only);
+    const ipc::mapped_region bytes(
+        ipc::file_mapping(path.c_str(), ipc::read_only), ipc::read_only);
+    return use(
+        {static_cast<const char*>(bytes.get_address()), bytes.get_size()});
   } catch (const ipc::interprocess_exception& error) {
     return InvalidArgument(
         "it is empty, or not a plain file that can be read ({})", error.what());
   }
 }
-
-}  // namespace
 
 absl::Status RestoreInto(FileSystem& files, const Path& directory,
                          const Path& backup, MemoryBudget& budget) {
@@ -49,15 +51,16 @@ absl::Status RestoreInto(FileSystem& files, const Path& directory,
     }
     if (IsDataFile(path)) SKETCHD_RETURN_IF_ERROR(files.Remove(path));
   }
-  SKETCHD_ASSIGN_OR_RETURN(const ipc::mapped_region bytes, MapFile(backup));
-  SKETCHD_RETURN_IF_ERROR(files.Create(mark).status());
-  SKETCHD_RETURN_IF_ERROR(files.SyncDirectory(directory));
-  SKETCHD_ASSIGN_OR_RETURN(
-      const Position first,
-      RestoreBackup(
-          {static_cast<const char*>(bytes.get_address()), bytes.get_size()},
-          std::make_unique<LocalSnapshotStore>(files, directory), budget));
-  SKETCHD_RETURN_IF_ERROR(LocalLog::Create(files, directory, first));
+  SKETCHD_RETURN_IF_ERROR(WithMappedFile(backup, [&](std::string_view bytes) {
+    SKETCHD_RETURN_IF_ERROR(files.Create(mark).status());
+    SKETCHD_RETURN_IF_ERROR(files.SyncDirectory(directory));
+    SKETCHD_ASSIGN_OR_RETURN(
+        const Position first,
+        RestoreBackup(bytes,
+                      std::make_unique<LocalSnapshotStore>(files, directory),
+                      budget));
+    return LocalLog::Create(files, directory, first);
+  }));
   SKETCHD_RETURN_IF_ERROR(files.Remove(mark));
   return files.SyncDirectory(directory);
 }

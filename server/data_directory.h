@@ -4,10 +4,14 @@
 #include <memory>
 #include <string>
 
+#include "core/base/text.h"
 #include "server/storage/file_system.h"
 #include "server/store/partition.h"
 
 namespace sketchd {
+
+// Gives `use` all of a file's bytes, without reading them in first.
+absl::Status WithMappedFile(const Path& path, const Consumer& use);
 
 // Fills an empty data directory from the backup in the file `backup`.
 absl::Status RestoreInto(FileSystem& files, const Path& directory,

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 #include <fstream>
@@ -13,14 +14,15 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/synchronization/mutex.h"
+#include "core/base/vectors.h"
 #include "server/api/api.h"
 #include "server/data_directory.h"
-#include "server/housekeeper.h"
 #include "server/http/http_server.h"
 #include "server/net/listener.h"
 #include "server/options.h"
 #include "server/rpc/rpc_server.h"
 #include "server/storage/posix_file_system.h"
+#include "server/store/housekeeper.h"
 #include "server/store/partition.h"
 
 namespace sketchd {
@@ -108,14 +110,11 @@ absl::Status StartHttp(const Options& options, Front& front) {
   return absl::OkStatus();
 }
 
-absl::Status ServeUntilSignal(const Options& options, Front& front,
-                              Partition& partition, MemoryBudget& budget) {
+absl::Status ServeUntilSignal(const Options& options, Front& front, Api& api,
+                              const MemoryBudget& budget) {
   boost::asio::signal_set signals(front.events, SIGINT, SIGTERM);
   signals.async_wait(
       [&](const boost::system::error_code&, int) { front.events.stop(); });
-  const Housekeeper housekeeper(partition, budget,
-                                {options.snapshot_every, options.max_log});
-  Api api(partition, budget, front.access);
   const uint64_t traffic_bytes =
       std::max<uint64_t>(budget.limit() / 8, 64 << 20);
   SKETCHD_ASSIGN_OR_RETURN(
@@ -138,7 +137,70 @@ absl::Status ServeUntilSignal(const Options& options, Front& front,
   return absl::OkStatus();
 }
 
+absl::Status RunAlone(const Options& options, Front& front,
+                      MemoryBudget& budget) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto files,
+                           OpenDataDirectory(options.data_dir));
+  SKETCHD_RETURN_IF_ERROR(StartHttp(options, front));
+  if (!options.restore.empty()) {
+    SKETCHD_RETURN_IF_ERROR(
+        Annotate(RestoreInto(*files, options.data_dir, options.restore, budget),
+                 "cannot restore " + options.restore));
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const auto partition,
+                           OpenPartition(*files, options.data_dir, budget));
+  {
+    const Housekeeper housekeeper(*partition, budget,
+                                  {options.snapshot_every, options.max_log});
+    Api api(budget, front.access);
+    api.Hold(0, *partition);
+    SKETCHD_RETURN_IF_ERROR(ServeUntilSignal(options, front, api, budget));
+  }
+  return Annotate(partition->Snapshot(),
+                  "the log has every write, but the last snapshot failed");
+}
+
+absl::Status RunInCluster(const Options& options, Front& front,
+                          MemoryBudget& budget) {
+  cluster::ClusterOptions settings = *options.cluster;
+  if (settings.address.empty()) {
+    const bool is_any =
+        options.listen.host == "0.0.0.0" || options.listen.host == "[::]";
+    settings.address = fmt::format(
+        "{}:{}", is_any ? boost::asio::ip::host_name() : options.listen.host,
+        front.listener->port());
+  }
+  if (front.tls) {
+    settings.credentials = {true, front.tls->client_ca.value_or(""),
+                            front.tls->certificate, front.tls->key};
+    if (!options.peer_ca.empty()) {
+      SKETCHD_ASSIGN_OR_RETURN(settings.credentials.ca,
+                               ReadSetting(options.peer_ca));
+    }
+  }
+  SKETCHD_RETURN_IF_ERROR(StartHttp(options, front));
+  SKETCHD_ASSIGN_OR_RETURN(
+      const auto cluster,
+      cluster::Cluster::Join(settings, budget, front.access,
+                             {options.snapshot_every, options.max_log}));
+  return ServeUntilSignal(options, front, cluster->api(), budget);
+}
+
+absl::Status RestoreCluster(const Options& options) {
+  MemoryBudget budget(options.max_memory, options.memory_ceiling);
+  return Annotate(WithMappedFile(options.restore,
+                                 [&](std::string_view backup) {
+                                   return cluster::Cluster::Restore(
+                                       *options.cluster, backup, budget);
+                                 }),
+                  "cannot restore " + options.restore);
+}
+
 absl::Status Run(const Options& options) {
+  if (options.no_vectors) DisableVectorInstructions();
+  if (options.cluster && !options.restore.empty())
+    return RestoreCluster(options);
+
   Front front;
   boost::asio::signal_set hang_ups(front.events, SIGHUP);
   SKETCHD_RETURN_IF_ERROR(LoadTokens(options, front.access));
@@ -150,20 +212,9 @@ absl::Status Run(const Options& options) {
     return CannotListen("--listen", options.listen, listener.status());
   front.listener = *std::move(listener);
 
-  SKETCHD_ASSIGN_OR_RETURN(const auto files,
-                           OpenDataDirectory(options.data_dir));
-  SKETCHD_RETURN_IF_ERROR(StartHttp(options, front));
   MemoryBudget budget(options.max_memory, options.memory_ceiling);
-  if (!options.restore.empty()) {
-    SKETCHD_RETURN_IF_ERROR(
-        Annotate(RestoreInto(*files, options.data_dir, options.restore, budget),
-                 "cannot restore " + options.restore));
-  }
-  SKETCHD_ASSIGN_OR_RETURN(const auto partition,
-                           OpenPartition(*files, options.data_dir, budget));
-  SKETCHD_RETURN_IF_ERROR(ServeUntilSignal(options, front, *partition, budget));
-  return Annotate(partition->Snapshot(),
-                  "the log has every write, but the last snapshot failed");
+  return options.cluster ? RunInCluster(options, front, budget)
+                         : RunAlone(options, front, budget);
 }
 
 }  // namespace
@@ -178,6 +229,7 @@ int main(int argc, char** argv) {
 
   // A limit on file size is then an error, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
   // Or the heap gives request buffers back to the system and faults them in
   // again, call after call.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);

@@ -5,7 +5,11 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "core/base/text.h"
 #include "proto/wire/limits.h"
 #include "server/store/memory_limit.h"
@@ -113,6 +117,105 @@ void DeclareSite(CLI::App& app, http::SiteOptions& site) {
            "Export this many items of each top-K, as labels");
 }
 
+CLI::Option* AddFile(CLI::App& app, const char* flag, std::string& path,
+                     const char* help) {
+  return app.add_option(flag, path, help)
+      ->type_name("FILE")
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
+}
+
+// Such as "0-3,6".
+std::set<uint32_t> ParseHeld(const std::string& text, uint32_t partitions) {
+  std::set<uint32_t> held;
+  if (text == "none") return held;
+  for (const absl::string_view range : absl::StrSplit(text, ',')) {
+    const std::pair<absl::string_view, absl::string_view> ends =
+        absl::StrSplit(range, absl::MaxSplits('-', 1));
+    uint32_t first = 0;
+    uint32_t last = partitions - 1;
+    if (range != "all" &&
+        (!absl::SimpleAtoi(ends.first, &first) ||
+         !absl::SimpleAtoi(range == ends.first ? range : ends.second, &last) ||
+         first > last || last >= partitions)) {
+      throw CLI::ValidationError(
+          "--hold",
+          fmt::format("write all, none, or numbers from 0 to {} as in 0-3,6",
+                      partitions - 1));
+    }
+    while (first <= last) held.insert(first++);
+  }
+  return held;
+}
+
+// Every write goes there.
+void CheckNatsExposure(const jetstream::NatsOptions& nats) {
+  for (const absl::string_view url : absl::StrSplit(nats.urls, ',')) {
+    absl::string_view host = url.substr(url.find_last_of("@/") + 1);
+    if (!absl::EndsWith(host, "]")) host = host.substr(0, host.rfind(':'));
+    if (nats.ca.empty() && !nats.urls.starts_with("tls:") &&
+        !IsLoopback({host.data(), host.size()}))
+      throw CLI::ValidationError(
+          "--nats",
+          "beyond loopback, it needs tls:// or --nats-ca; or --behind-mesh, if "
+          "something else encrypts");
+  }
+}
+
+// Returns the flag that asks for a cluster.
+CLI::Option* DeclareCluster(CLI::App& app, cluster::ClusterOptions& cluster,
+                            std::string& held, std::string& peer_ca) {
+  CLI::Option* nats = app.add_option("--nats", cluster.nats.urls,
+                                     "Join a cluster whose log is in these "
+                                     "NATS servers, with commas between")
+                          ->type_name("URL")
+                          ->envname("SKETCHD_NATS")
+                          ->excludes("--data-dir");
+  const auto is_word = [](const std::string& name) {
+    return !name.empty() &&
+                   std::ranges::all_of(name,
+                                       [](char c) {
+                                         return absl::ascii_isalnum(c) ||
+                                                c == '_' || c == '-';
+                                       })
+               ? ""
+               : "it takes letters, digits, _ and -";
+  };
+  CLI::Option* certificate =
+      AddFile(app, "--nats-cert", cluster.nats.certificate,
+              "Show NATS this certificate");
+  CLI::Option* key =
+      AddFile(app, "--nats-key", cluster.nats.key, "Its private key")
+          ->needs(certificate);
+  for (CLI::Option* option :
+       {AddFile(app, "--nats-creds", cluster.nats.credentials,
+                "Log in to NATS with this credentials file"),
+        AddFile(app, "--nats-ca", cluster.nats.ca,
+                "Use TLS to NATS, and trust this CA"),
+        certificate->needs(key), key,
+        app.add_option("--nats-replicas", cluster.replicas,
+                       "How many NATS servers keep each new stream")
+            ->check(CLI::Range(1, 5)),
+        app.add_option("--cluster", cluster.name,
+                       "The cluster's name, which starts those of its streams")
+            ->type_name("NAME")
+            ->check(is_word),
+        app.add_option("--partitions", cluster.partitions,
+                       "How many the cluster has, for good")
+            ->check(CLI::Range(1, 1024)),
+        app.add_option("--hold", held,
+                       "This server's partitions, such as 0-3,6")
+            ->type_name("LIST"),
+        app.add_option("--advertise", cluster.address,
+                       "Where others reach this server; by default --listen")
+            ->type_name("HOST:PORT"),
+        AddFile(app, "--peer-ca", peer_ca,
+                "Who signed the other servers' certificates; by default "
+                "--tls-client-ca, or the system's")}) {
+    option->needs(nats);
+  }
+  return nats;
+}
+
 }  // namespace
 
 Options ParseOptions(int argc, char** argv) {
@@ -149,23 +252,24 @@ Options ParseOptions(int argc, char** argv) {
   AddCount(app, "--max-streams", options.max_streams,
            "Refuse new streaming calls past this many");
   DeclareSite(app, options.site);
-  const auto add_file = [&](const char* flag, std::string& path,
-                            const char* help) {
-    return app.add_option(flag, path, help)
-        ->type_name("FILE")
-        ->check(CLI::Validator(CLI::ExistingFile).description(""));
-  };
-  add_file("--restore", options.restore,
-           "First fill an empty data directory from this backup");
-  CLI::Option* cert = add_file("--tls-cert", options.tls_cert,
-                               "Serve TLS with this PEM certificate chain");
-  cert->needs(
-      add_file("--tls-key", options.tls_key, "Its private key")->needs(cert));
-  add_file("--tls-client-ca", options.tls_client_ca,
-           "Let in only clients with a certificate from this CA")
+  AddFile(app, "--restore", options.restore,
+          "First fill an empty data directory from this backup; with --nats, "
+          "add its sketches to the cluster and exit");
+  CLI::Option* cert = AddFile(app, "--tls-cert", options.tls_cert,
+                              "Serve TLS with this PEM certificate chain");
+  cert->needs(AddFile(app, "--tls-key", options.tls_key, "Its private key")
+                  ->needs(cert));
+  AddFile(app, "--tls-client-ca", options.tls_client_ca,
+          "Let in only clients with a certificate from this CA")
       ->needs(cert);
-  add_file("--tokens", options.tokens,
-           "Let in only the tokens in this file; SIGHUP reloads it");
+  AddFile(app, "--tokens", options.tokens,
+          "Let in only the tokens in this file; SIGHUP reloads it");
+  cluster::ClusterOptions cluster;
+  std::string held = "all";
+  const CLI::Option* nats = DeclareCluster(app, cluster, held, options.peer_ca);
+  app.add_flag("--no-vectors", options.no_vectors,
+               "Use no optional vector instructions; it is slower, and gives "
+               "the same bytes");
   bool behind_mesh = false;
   app.add_flag(
       "--behind-mesh", behind_mesh,
@@ -186,6 +290,16 @@ Options ParseOptions(int argc, char** argv) {
       options.site.hosts.push_back(options.http->host);
     }
     SetMemory(max_memory, options);
+    if (!nats->empty()) {
+      if (!behind_mesh) CheckNatsExposure(cluster.nats);
+      if (!cluster.address.empty())
+        ParseAddress("--advertise", cluster.address);
+      cluster.held = ParseHeld(held, cluster.partitions);
+      options.cluster = cluster;
+      // Other holders admit writes too, so the budget alone does not bound it.
+      options.memory_ceiling =
+          std::min(options.memory_ceiling, options.max_memory / 2 * 3);
+    }
     if (!max_log.empty())
       options.max_log = ValueOf("--max-log", ParseBytes(max_log));
     options.snapshot_every =

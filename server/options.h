@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "server/cluster/cluster.h"
 #include "server/http/site.h"
 
 namespace sketchd {
@@ -20,6 +21,11 @@ struct Options {
   std::optional<Address> http;
   http::SiteOptions site;
   std::string data_dir;
+  // Set in place of that. An empty address stands for the one that it listens
+  // on.
+  std::optional<cluster::ClusterOptions> cluster;
+  std::string peer_ca;
+  bool no_vectors = false;
   std::string restore;  // A backup's path, or empty.
   uint64_t max_memory = 0;
   uint64_t memory_ceiling = 0;  // What the machine can hold.

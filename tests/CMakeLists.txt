@@ -60,6 +60,8 @@ sketchd_tests(e2e_tests
     e2e/api_test.cc
     e2e/blocklist_test.cc
     e2e/client_test.cc
+    e2e/cluster_faults_test.cc
+    e2e/cluster_test.cc
     e2e/crash_test.cc
     e2e/family_test.cc
     e2e/feeds_test.cc

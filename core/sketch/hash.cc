@@ -41,6 +41,14 @@ void AppendFolded(std::string_view item, std::string& out) {
   return hashes;
 }
 
+uint32_t PartitionOf(std::string_view name, uint32_t partitions) {
+  const size_t open = name.find('{');
+  const size_t close = name.find('}', open);
+  if (close != name.npos && close > open + 1)
+    name = name.substr(open + 1, close - open - 1);
+  return Reduce(XXH3_64bits(name.data(), name.size()), partitions);
+}
+
 Hashes HashItems(Items items, bool ignore_case) {
   Hashes hashes(items.size());
   if (!ignore_case) {

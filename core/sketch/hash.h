@@ -26,6 +26,10 @@ Hashes HashItems(Items items, bool ignore_case);
 // then flood.
 Hashes HashForTable(Items items);
 
+// Which of a cluster's partitions has the sketch. If the name has a {tag}, only
+// that counts.
+uint32_t PartitionOf(std::string_view name, uint32_t partitions);
+
 // Appends `item` to `out`, folded as HashItems folds it.
 void AppendFolded(std::string_view item, std::string& out);
 

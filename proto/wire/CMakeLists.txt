@@ -7,6 +7,7 @@ sketchd_library(wire
     items.cc
     json.cc
     lsh_index.cc
+    methods.cc
     min_hash.cc
     names.cc
     parser.cc

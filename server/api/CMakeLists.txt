@@ -2,16 +2,20 @@ sketchd_library(api
   SOURCES
     access.cc
     allowance.cc
+    api.cc
     authorize.cc
     batch_runner.cc
     blocklist_reads.cc
     blocklist_writes.cc
     call_stats.cc
+    cluster_finder.cc
     creation.cc
     edits.cc
+    everywhere.cc
     merges.cc
     query.cc
     reads.cc
+    router.cc
     selection.cc
     status.cc
     submission.cc

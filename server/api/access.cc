@@ -86,8 +86,11 @@ std::vector<std::string> Grants::ReadableUnder(std::string_view prefix) const {
   return WithoutOverlaps(std::move(parts));
 }
 
-Caller::Caller(std::string_view authorization, Transport transport)
-    : transport_(transport) {
+Caller::Caller(std::string_view authorization, Transport transport,
+               bool is_forwarded)
+    : transport_(transport), is_forwarded_(is_forwarded) {
+  if (!authorization.empty())
+    authorization_ = std::make_shared<std::string>(authorization);
   const std::string_view scheme = TakeWord(authorization);
   if (absl::EqualsIgnoreCase({scheme.data(), scheme.size()}, "bearer"))
     digest_ = DigestOf(authorization);

@@ -4,6 +4,7 @@
 #define SKETCHD_SERVER_API_ACCESS_H_
 
 #include <array>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -45,20 +46,39 @@ class Grants {
 
 enum class Transport { kGrpc, kHttp };
 
-// Whoever sent an Authorization header, or none. It keeps only the token's
-// SHA-256, so neither a log nor the time of a lookup can give the token away.
+// Whoever sent an Authorization header, or none. Tokens are looked up by their
+// SHA-256, so that the time of a lookup gives nothing away.
 class Caller {
  public:
   using Digest = std::array<uint8_t, 32>;
+  using Clock = std::chrono::steady_clock;
 
   explicit Caller(std::string_view authorization,
-                  Transport transport = Transport::kGrpc);
+                  Transport transport = Transport::kGrpc,
+                  bool is_forwarded = false);
+
   const Digest& digest() const { return digest_; }
   Transport transport() const { return transport_; }
+  // For passing the call on to another server, unless one passed it here.
+  std::string_view authorization() const {
+    return authorization_ ? std::string_view(*authorization_) : "";
+  }
+  bool is_forwarded() const { return is_forwarded_; }
+
+  // A read must see the writes that were acknowledged before this.
+  Clock::time_point arrived() const { return arrived_; }
+  Caller ArrivingNow() const {
+    Caller later = *this;
+    later.arrived_ = Clock::now();
+    return later;
+  }
 
  private:
   Digest digest_{};
+  std::shared_ptr<const std::string> authorization_;
   Transport transport_;
+  bool is_forwarded_;
+  Clock::time_point arrived_ = Clock::now();
 };
 
 // Starts out letting every caller do everything. Thread-safe.

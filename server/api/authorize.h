@@ -31,6 +31,12 @@ absl::Status Authorize(
   return grants.Check(Right::kWrite, request.name());
 }
 
+// It leaves out what the caller may not read.
+inline absl::Status Authorize(const Grants& /*grants*/,
+                              const v1::ListRequest& /*request*/) {
+  return absl::OkStatus();
+}
+
 // Whatever can make a sketch disappear.
 absl::Status Authorize(
     const Grants& grants,
@@ -48,6 +54,11 @@ absl::Status Authorize(
 inline absl::Status Authorize(const Grants& grants,
                               const v1::GetStatusRequest& /*request*/) {
   return grants.Check(Right::kRead, "");
+}
+
+inline absl::Status Authorize(const Grants& grants,
+                              const v1::LocateRequest& /*request*/) {
+  return grants.CheckAny(Right::kRead);
 }
 
 // An upload takes memory before its commit names a sketch.

@@ -14,12 +14,16 @@ using v1::Operation;
 // needs nothing that another changes and the log keeps their order.
 enum Group { kAlone, kCreates, kDeletes, kEdits, kCreatingAdds };
 
-Group GroupOf(const Operation& operation) {
-  if (operation.has_create()) return kCreates;
-  if (operation.has_delete_()) return kDeletes;
-  if (operation.has_remove()) return kEdits;
+Group GroupOf(const Router& router, const Operation& operation) {
+  const auto in = [&](Group group, const auto& request) {
+    return router.StartsAtOnce(request) ? group : kAlone;
+  };
+  if (operation.has_create()) return in(kCreates, operation.create());
+  if (operation.has_delete_()) return in(kDeletes, operation.delete_());
+  if (operation.has_remove()) return in(kEdits, operation.remove());
   if (!operation.has_add()) return kAlone;
-  return operation.add().has_create() ? kCreatingAdds : kEdits;
+  return in(operation.add().has_create() ? kCreatingAdds : kEdits,
+            operation.add());
 }
 
 void Start(Api& api, const Caller& caller, const Operation& operation,
@@ -71,8 +75,8 @@ void BatchRunner::Push(const v1::BatchRequest& request,
   }
   {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(
-        std::make_shared<Batch>(Batch{request, response, std::move(done)}));
+    waiting_.push_back(std::make_shared<Batch>(
+        Batch{caller_.ArrivingNow(), request, response, std::move(done)}));
   }
   StartWhatCan();
 }
@@ -85,7 +89,7 @@ void BatchRunner::StartWhatCan() {
   while (!waiting_.empty()) {
     const std::shared_ptr<Batch> batch = waiting_.front();
     const Operation& operation = batch->request.operations(batch->started);
-    const Group group = GroupOf(operation);
+    const Group group = GroupOf(api_.router_, operation);
     if (running_ > 0 && (group == kAlone || group != running_group_)) break;
 
     ++running_;
@@ -94,16 +98,17 @@ void BatchRunner::StartWhatCan() {
       waiting_.pop_front();
     }
     v1::OperationResult& result = *batch->response.add_results();
-    const bool more_writes = group != kAlone && !waiting_.empty();
+    const bool more_writes =
+        group != kAlone && !waiting_.empty() && api_.router_.only();
     lock.unlock();
     if (more_writes && !std::exchange(in_burst, true))
-      api_.partition_.BeginBurst();
+      api_.router_.only()->partition().BeginBurst();
     Run(batch, operation, result);
     lock.lock();
   }
   starting_ = false;
   lock.unlock();
-  if (in_burst) api_.partition_.EndBurst();
+  if (in_burst) api_.router_.only()->partition().EndBurst();
 }
 
 void BatchRunner::Run(const std::shared_ptr<Batch>& batch,
@@ -123,7 +128,7 @@ void BatchRunner::Run(const std::shared_ptr<Batch>& batch,
         "the batch's answers have passed {}; ask the rest in another",
         FormatBytes(wire::kMaxMessageBytes)));
   }
-  Start(api_, caller_, operation, result, std::move(done));
+  Start(api_, batch->caller, operation, result, std::move(done));
 }
 
 void BatchRunner::OnFinished(Batch& batch) {

@@ -23,6 +23,7 @@ class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
 
  private:
   struct Batch {
+    const Caller caller;
     const v1::BatchRequest& request;
     v1::BatchResponse& response;
     Done done;

@@ -4,7 +4,7 @@
 
 #include "proto/wire/blocklist.h"
 #include "proto/wire/time.h"
-#include "server/api/api.h"
+#include "server/api/partition_api.h"
 #include "server/api/selection.h"
 
 namespace sketchd {
@@ -52,8 +52,8 @@ void WritePage(RuleSet::Range rules, v1::ListRulesResponse& response) {
 
 }  // namespace
 
-void Api::Call(const v1::CheckRequest& request, v1::CheckResponse& response,
-               Done done) {
+void PartitionApi::Call(const v1::CheckRequest& request,
+                        v1::CheckResponse& response, Done done) {
   const auto check = [&] {
     SKETCHD_ASSIGN_OR_RETURN(const auto urls, wire::ReadUrls(request.urls()));
     return ReadList(partition_, request.name(), [&](const Blocklist& list) {
@@ -65,8 +65,8 @@ void Api::Call(const v1::CheckRequest& request, v1::CheckResponse& response,
   RunReading(partition_.Find(request.name()), check, std::move(done));
 }
 
-void Api::Call(const v1::ListSourcesRequest& request,
-               v1::ListSourcesResponse& response, Done done) {
+void PartitionApi::Call(const v1::ListSourcesRequest& request,
+                        v1::ListSourcesResponse& response, Done done) {
   const auto write = [&](const Blocklist& list) {
     response.set_version(list.filter().version());
     const CheckTally::Counts counts = checks_.Of(request.name());
@@ -90,8 +90,8 @@ void Api::Call(const v1::ListSourcesRequest& request,
       std::move(done));
 }
 
-void Api::Call(const v1::ListRulesRequest& request,
-               v1::ListRulesResponse& response, Done done) {
+void PartitionApi::Call(const v1::ListRulesRequest& request,
+                        v1::ListRulesResponse& response, Done done) {
   const auto write = [&](const Blocklist& list) {
     SKETCHD_ASSIGN_OR_RETURN(const RuleSet rules, RulesAskedFor(list, request));
     WritePage(rules.From(request.page_token()), response);
@@ -102,8 +102,8 @@ void Api::Call(const v1::ListRulesRequest& request,
       std::move(done));
 }
 
-absl::Status Api::Download(const v1::PullRequest& request,
-                           const Consumer& send) {
+absl::Status PartitionApi::Download(const v1::PullRequest& request,
+                                    const Consumer& send) {
   std::optional<Blocklist> copy;
   SKETCHD_RETURN_IF_ERROR(
       ReadList(partition_, request.name(), [&](const Blocklist& list) {

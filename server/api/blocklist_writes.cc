@@ -7,7 +7,7 @@
 #include "core/base/text.h"
 #include "proto/wire/blocklist.h"
 #include "proto/wire/items.h"
-#include "server/api/api.h"
+#include "server/api/partition_api.h"
 #include "server/api/selection.h"
 
 namespace sketchd {
@@ -30,25 +30,6 @@ auto RespondIn(auto& response) {
     *response.mutable_change() =
         wire::WriteChange(std::get<blocklist::Changed>(*result.receipt));
   };
-}
-
-absl::Status AddEntries(const v1::LoadRequest& request, FeedUpload& upload) {
-  SKETCHD_ASSIGN_OR_RETURN(const auto entries,
-                           wire::ReadUrls(request.entries()));
-  for (const size_t count : {request.scopes_size(), request.lines_size()}) {
-    if (count == 0 || count == entries.size()) continue;
-    return InvalidArgument("give a scope and a line for each entry, or none");
-  }
-  for (int i = 0; i < std::ssize(entries); ++i) {
-    SKETCHD_ASSIGN_OR_RETURN(
-        const auto scope,
-        wire::ReadScope(request.scopes().empty() ? 0 : request.scopes(i)));
-    ++upload.entries;
-    SKETCHD_RETURN_IF_ERROR(upload.builder.Add(
-        entries[i], scope,
-        request.lines().empty() ? upload.entries : request.lines(i)));
-  }
-  return upload.memory.Grow(upload.builder.bytes() - upload.memory.bytes());
 }
 
 // A load, up to the point where it is tried or logged.
@@ -74,6 +55,7 @@ absl::StatusOr<Loading> FinishFeed(const Partition& partition,
   Loading loading{object.value_or(nullptr),
                   object.ok() ? *(*object)->Read()->As<Blocklist>()
                               : *Blocklist::Create({})};
+  upload.parts = {};
   SKETCHD_RETURN_IF_ERROR(upload.memory.Grow(upload.builder.bytes()));
   SKETCHD_ASSIGN_OR_RETURN(loading.records,
                            upload.builder.Finish(loading.list.held_back()));
@@ -108,15 +90,26 @@ absl::StatusOr<RuleSet> ParseOwn(const v1::EditRulesRequest& request, Own set) {
 
 }  // namespace
 
-void Api::Receive(const v1::LoadRequest& request, FeedUpload& upload,
-                  Done done) {
-  RunOnWorker([&] { return AddEntries(request, upload); }, std::move(done));
+absl::Status FeedUpload::Add(const v1::LoadRequest& request) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto texts, wire::ReadUrls(request.entries()));
+  for (const size_t count : {request.scopes_size(), request.lines_size()}) {
+    if (count == 0 || count == texts.size()) continue;
+    return InvalidArgument("give a scope and a line for each entry, or none");
+  }
+  for (int i = 0; i < std::ssize(texts); ++i) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        const auto scope,
+        wire::ReadScope(request.scopes().empty() ? 0 : request.scopes(i)));
+    ++entries;
+    SKETCHD_RETURN_IF_ERROR(builder.Add(
+        texts[i], scope, request.lines().empty() ? entries : request.lines(i)));
+  }
+  return memory.Grow(builder.bytes() + part_bytes - memory.bytes());
 }
 
-void Api::Commit(const v1::LoadCommit& commit, FeedUpload upload,
-                 v1::LoadResponse& response, Done done) {
-  workers_.Post([&, upload = std::move(upload),
-                 done = std::move(done)]() mutable {
+void PartitionApi::Commit(const v1::LoadCommit& commit, FeedUpload upload,
+                          v1::LoadResponse& response, Done done) {
+  Post([&, upload = std::move(upload), done = std::move(done)]() mutable {
     absl::StatusOr<Loading> loading =
         FinishFeed(partition_, commit, upload, response);
     const auto prepare = [&](Allowance& allowance) -> absl::StatusOr<Action> {
@@ -149,8 +142,8 @@ void Api::Commit(const v1::LoadCommit& commit, FeedUpload upload,
   });
 }
 
-void Api::Call(const v1::RollBackRequest& request,
-               v1::RollBackResponse& response, Done done) {
+void PartitionApi::Call(const v1::RollBackRequest& request,
+                        v1::RollBackResponse& response, Done done) {
   const auto prepare = [&](Allowance&) {
     return ChangeTo(partition_, request.name(),
                     {blocklist::RollBack{request.source()}});
@@ -158,8 +151,8 @@ void Api::Call(const v1::RollBackRequest& request,
   Write(request, std::move(done), prepare, RespondIn(response));
 }
 
-void Api::Call(const v1::DropSourceRequest& request,
-               v1::DropSourceResponse& response, Done done) {
+void PartitionApi::Call(const v1::DropSourceRequest& request,
+                        v1::DropSourceResponse& response, Done done) {
   const auto prepare = [&](Allowance&) {
     return ChangeTo(partition_, request.name(),
                     {blocklist::DropSource{request.source()}});
@@ -167,9 +160,9 @@ void Api::Call(const v1::DropSourceRequest& request,
   Write(request, std::move(done), prepare, RespondIn(response));
 }
 
-void Api::Call(const v1::EditRulesRequest& request,
-               v1::EditRulesResponse& response, Done done) {
-  workers_.Post([&, done = std::move(done)]() mutable {
+void PartitionApi::Call(const v1::EditRulesRequest& request,
+                        v1::EditRulesResponse& response, Done done) {
+  Post([&, done = std::move(done)]() mutable {
     RuleSet rules;
     const auto prepare = [&](Allowance&) -> absl::StatusOr<Action> {
       SKETCHD_ASSIGN_OR_RETURN(const Own set, wire::ReadOwn(request.set()));

@@ -6,8 +6,8 @@
 #include "proto/wire/items.h"
 #include "proto/wire/kind.h"
 #include "proto/wire/time.h"
-#include "server/api/api.h"
 #include "server/api/creation.h"
+#include "server/api/partition_api.h"
 #include "server/api/selection.h"
 
 namespace sketchd {
@@ -110,8 +110,8 @@ bool WriteFlags(const Result& result,
 
 }  // namespace
 
-void Api::Call(const v1::AddRequest& request, v1::AddResponse& response,
-               Done done) {
+void PartitionApi::Call(const v1::AddRequest& request,
+                        v1::AddResponse& response, Done done) {
   Write(
       request, std::move(done),
       [&](Allowance& allowance) {
@@ -125,8 +125,8 @@ void Api::Call(const v1::AddRequest& request, v1::AddResponse& response,
       });
 }
 
-void Api::Call(const v1::RemoveRequest& request, v1::RemoveResponse& response,
-               Done done) {
+void PartitionApi::Call(const v1::RemoveRequest& request,
+                        v1::RemoveResponse& response, Done done) {
   Write(
       request, std::move(done),
       [&](Allowance& allowance) {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "server/api/api.h"
+#include "server/api/partition_api.h"
 #include "server/api/selection.h"
 #include "server/api/union_builder.h"
 
@@ -29,19 +29,20 @@ absl::Status WithTotal(const absl::Status& refusal,
 }
 
 // The action points into `exported`.
-absl::StatusOr<Action> Prepare(Partition& partition,
+absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
                                const v1::MergeRequest& request,
                                Allowance& allowance, std::string& exported) {
   if (request.sources().empty()) {
     return InvalidArgument("a merge needs at least one source");
   }
-  SKETCHD_ASSIGN_OR_RETURN(auto sources, Select(partition, request.sources(),
-                                                "", request.skip_missing()));
-  for (const NamedObject& source : sources) partition.NoteUse(source);
+  SKETCHD_ASSIGN_OR_RETURN(
+      auto sources,
+      Select(finder, {request.sources(), "", request.skip_missing()}));
   const NamedObject destination{request.destination(),
                                 partition.Find(request.destination())};
   std::erase_if(sources, [&](const NamedObject& source) {
-    return source.object == destination.object;
+    return source.name == destination.name ||
+           source.object == destination.object;
   });
   if (sources.empty()) {
     if (destination.object) return action::Merge{destination.object->spec()};
@@ -63,14 +64,15 @@ absl::StatusOr<Action> Prepare(Partition& partition,
 
 }  // namespace
 
-void Api::Call(const v1::MergeRequest& request, v1::MergeResponse& response,
-               Done done) {
-  workers_.Post([&, done = std::move(done)]() mutable {
+void PartitionApi::Merge(const v1::MergeRequest& request,
+                         v1::MergeResponse& response,
+                         std::unique_ptr<Finder> sources, Done done) {
+  Post([&, sources = std::move(sources), done = std::move(done)]() mutable {
     std::string exported;
     Write(
         request.destination(), RequestIdOf(request), std::move(done),
         [&](Allowance& allowance) {
-          return Prepare(partition_, request, allowance, exported);
+          return Prepare(partition_, *sources, request, allowance, exported);
         },
         [&](const Result& result) {
           response.set_created(result.created);

@@ -19,7 +19,7 @@ namespace {
 using Selected = std::vector<NamedObject>;
 
 struct Query {
-  Partition& partition;
+  const Finder& finder;
   const v1::QueryRequest& request;
   Selected selected;
   Selected compared;  // The other side of a comparison.
@@ -75,7 +75,7 @@ absl::Status AnswerInWindow(
     const std::function<absl::Status(SliceRange, v1::QueryResponse&)>& answer) {
   SKETCHD_ASSIGN_OR_RETURN(const Span span,
                            wire::ReadSpan(query.request.span()));
-  const Instant now = query.partition.Now();
+  const Instant now = query.finder.Now();
   // Items from a clock that is ahead show as in the slice that is filling.
   const SliceNumber filling = window.SliceOf(now);
   SKETCHD_ASSIGN_OR_RETURN(const SliceRange all, window.Select(span, now));
@@ -153,25 +153,22 @@ absl::Status AnswerForNone(const Query& query, v1::QueryResponse& response) {
 
 }  // namespace
 
-absl::Status RunQuery(Partition& partition, const v1::QueryRequest& request,
+absl::Status RunQuery(Finder& finder, const v1::QueryRequest& request,
                       v1::QueryResponse& response) {
   if (request.question_case() == v1::QueryRequest::QUESTION_NOT_SET) {
     return InvalidArgument("the query asks no question");
   }
-  Query query{partition, request};
-  SKETCHD_ASSIGN_OR_RETURN(query.selected,
-                           Select(partition, request.names(), request.prefix(),
-                                  request.skip_missing()));
+  Query query{finder, request};
+  SKETCHD_ASSIGN_OR_RETURN(
+      query.selected,
+      Select(finder, {request.names(), request.prefix(), request.skip_missing(),
+                      !request.peek()}));
   if (request.has_similarity()) {
     SKETCHD_ASSIGN_OR_RETURN(
         query.compared,
-        Select(partition, request.similarity().names(),
-               request.similarity().prefix(), request.skip_missing()));
-  }
-  for (const Selected* side : {&query.selected, &query.compared}) {
-    for (const NamedObject& named : *side) {
-      if (!request.peek()) partition.NoteUse(named);
-    }
+        Select(finder,
+               {request.similarity().names(), request.similarity().prefix(),
+                request.skip_missing(), !request.peek()}));
   }
   const Selected& either =
       query.selected.empty() ? query.compared : query.selected;

@@ -1,6 +1,7 @@
 #ifndef SKETCHD_SERVER_API_QUERY_H_
 #define SKETCHD_SERVER_API_QUERY_H_
 
+#include "server/api/finder.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
@@ -8,7 +9,7 @@ namespace sketchd {
 
 // Answers on the union of the sketches that the request selects. Waits for any
 // change to them that is under way.
-absl::Status RunQuery(Partition& partition, const v1::QueryRequest& request,
+absl::Status RunQuery(Finder& finder, const v1::QueryRequest& request,
                       v1::QueryResponse& response);
 
 // Whether a query on one sketch reads no more of it than its own size asks.

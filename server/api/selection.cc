@@ -53,34 +53,57 @@ absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
                             KindName((*object)->spec()));
 }
 
-absl::StatusOr<std::vector<NamedObject>> Select(
-    const Partition& partition,
-    const google::protobuf::RepeatedPtrField<std::string>& names,
-    std::string_view prefix, bool skip_missing) {
+absl::StatusOr<ObjectPtr> LocalFinder::Find(const std::string& name,
+                                            bool is_use) {
+  SKETCHD_ASSIGN_OR_RETURN(ObjectPtr object, Lookup(partition_, name));
+  if (is_use && !object->expiry().never()) partition_.NoteUse({name, object});
+  return object;
+}
+
+absl::StatusOr<std::vector<std::string>> LocalFinder::NamesUnder(
+    const std::string& prefix, size_t limit) {
+  std::vector<std::string> names;
+  for (NamedObject& named : partition_.List(prefix, "", limit))
+    names.push_back(std::move(named.name));
+  return names;
+}
+
+absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
+                                                const Selector& selector) {
+  const auto& [names, prefix, skip_missing, is_use] = selector;
   if (names.empty() && prefix.empty()) return wire::CheckName("");
   SKETCHD_RETURN_IF_ERROR(CheckCount(names.size()));
-
   std::vector<NamedObject> selected;
-  for (const std::string& name : names) {
-    absl::StatusOr<ObjectPtr> object = Lookup(partition, name);
-    if (skip_missing && absl::IsNotFound(object.status())) continue;
-    SKETCHD_RETURN_IF_ERROR(object.status());
-    selected.push_back({name, *std::move(object)});
-  }
+  std::unordered_set<std::string_view> named;
+  const auto take = [&](const std::string& name, bool may_be_missing) {
+    // Each time that one is found on another server, it is a new copy.
+    if ((selector.names.size() > 1 || !selector.prefix.empty()) &&
+        !named.insert(name).second)
+      return absl::OkStatus();
+    absl::StatusOr<ObjectPtr> object = finder.Find(name, selector.is_use);
+    if (object.ok()) selected.push_back({name, *std::move(object)});
+    return may_be_missing && absl::IsNotFound(object.status())
+               ? absl::OkStatus()
+               : object.status();
+  };
+  for (const std::string& name : names)
+    SKETCHD_RETURN_IF_ERROR(take(name, skip_missing));
   if (!prefix.empty()) {
     SKETCHD_RETURN_IF_ERROR(wire::CheckName(prefix));
-    const auto matches =
-        partition.List(prefix, "", wire::kMaxSketchesInUnion + 1);
-    if (matches.empty() && !skip_missing) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        const auto matches,
+        finder.NamesUnder(prefix, wire::kMaxSketchesInUnion + 1));
+    SKETCHD_RETURN_IF_ERROR(CheckCount(matches.size()));
+    if (matches.empty() && !skip_missing)
       return NotFound("no sketch's name starts with {:?}", prefix);
-    }
-    selected.insert(selected.end(), matches.begin(), matches.end());
+    for (const std::string& name : matches)
+      SKETCHD_RETURN_IF_ERROR(take(name, /*may_be_missing=*/true));
   }
   if (selected.size() <= 1) return selected;
 
   std::unordered_set<const Object*> seen;
-  std::erase_if(selected, [&](const NamedObject& named) {
-    return !seen.insert(named.object.get()).second;
+  std::erase_if(selected, [&](const NamedObject& one) {
+    return !seen.insert(one.object.get()).second;
   });
   SKETCHD_RETURN_IF_ERROR(CheckCount(selected.size()));
   for (const NamedObject& other : selected) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "server/api/finder.h"
 #include "server/store/partition.h"
 #include "sketchd/v1/sketch_service.pb.h"
 
@@ -23,10 +24,14 @@ absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
 
 // The sketches named, then those with `prefix` if it is not empty, each once.
 // They are checked to have one shape.
-absl::StatusOr<std::vector<NamedObject>> Select(
-    const Partition& partition,
-    const google::protobuf::RepeatedPtrField<std::string>& names,
-    std::string_view prefix, bool skip_missing);
+struct Selector {
+  const google::protobuf::RepeatedPtrField<std::string>& names;
+  std::string prefix;
+  bool skip_missing = false;
+  bool is_use = true;
+};
+absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
+                                                const Selector& selector);
 
 // FAILED_PRECONDITION, naming both sketches and the field, if shapes differ.
 absl::Status CheckCombinable(const NamedObject& a, const NamedObject& b);

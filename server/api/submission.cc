@@ -5,7 +5,7 @@
 
 #include "proto/wire/limits.h"
 #include "proto/wire/names.h"
-#include "server/api/api.h"
+#include "server/api/partition_api.h"
 
 namespace sketchd {
 namespace {
@@ -26,8 +26,8 @@ absl::StatusOr<std::optional<RequestId>> ReadRequestId(
 
 }  // namespace
 
-void Api::Write(const std::string& name, const v1::RequestId* id, Done done,
-                Preparer prepare, Responder respond) {
+void PartitionApi::Write(const std::string& name, const v1::RequestId* id,
+                         Done done, Preparer prepare, Responder respond) {
   auto request = ReadRequestId(id);
   if (!request.ok()) return done(request.status());
   if (absl::Status valid = wire::CheckName(name); !valid.ok()) {

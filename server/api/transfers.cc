@@ -1,11 +1,10 @@
-// Export, import and backup.
+// Export and import.
 
 #include <utility>
 
-#include "server/api/api.h"
+#include "server/api/partition_api.h"
 #include "server/api/selection.h"
 #include "server/api/union_builder.h"
-#include "server/store/backup.h"
 
 namespace sketchd {
 namespace {
@@ -46,17 +45,11 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
 
 }  // namespace
 
-void Api::Receive(const v1::ImportRequest& request, Transfer& upload,
-                  Done done) {
-  const absl::Status status = upload.memory.Grow(request.chunk().size());
-  if (status.ok()) upload.bytes += request.chunk();
-  done(status);
-}
-
-absl::Status Api::Download(const v1::ExportRequest& request,
-                           const Consumer& send) {
-  SKETCHD_ASSIGN_OR_RETURN(const ObjectPtr object,
-                           Lookup(partition_, request.name()));
+absl::Status PartitionApi::Download(const v1::ExportRequest& request,
+                                    const Consumer& send) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const ObjectPtr object,
+      LocalFinder(partition_).Find(request.name(), request.is_use()));
   absl::Status status;
   object->UseOrCopy(UINT64_MAX, [&](const AnySketch& sketch, Position) {
     sketch.Export([&](std::string_view piece) {
@@ -66,24 +59,18 @@ absl::Status Api::Download(const v1::ExportRequest& request,
   return status;
 }
 
-absl::Status Api::Download(const v1::BackupRequest& /*request*/,
-                           const Consumer& send) {
-  return WriteBackup(partition_.TakeRoster(), send);
-}
-
-void Api::Commit(const v1::ImportCommit& commit, Transfer upload,
-                 v1::ImportResponse& response, Done done) {
-  workers_.Post(
-      [&, upload = std::move(upload), done = std::move(done)]() mutable {
-        Write(
-            commit, std::move(done),
-            [&](Allowance& allowance) {
-              return Prepare(partition_, commit, upload.bytes, allowance);
-            },
-            [&](const Result& result) {
-              *response.mutable_sketch() = Describe(commit.name(), result);
-            });
-      });
+void PartitionApi::Commit(const v1::ImportCommit& commit, Transfer upload,
+                          v1::ImportResponse& response, Done done) {
+  Post([&, upload = std::move(upload), done = std::move(done)]() mutable {
+    Write(
+        commit, std::move(done),
+        [&](Allowance& allowance) {
+          return Prepare(partition_, commit, upload.bytes, allowance);
+        },
+        [&](const Result& result) {
+          *response.mutable_sketch() = Describe(commit.name(), result);
+        });
+  });
 }
 
 }  // namespace sketchd

@@ -4,14 +4,14 @@
 #include <utility>
 
 #include "proto/wire/names.h"
-#include "server/api/api.h"
 #include "server/api/creation.h"
+#include "server/api/partition_api.h"
 #include "server/api/selection.h"
 
 namespace sketchd {
 
-void Api::Call(const v1::CreateRequest& request, v1::CreateResponse& response,
-               Done done) {
+void PartitionApi::Call(const v1::CreateRequest& request,
+                        v1::CreateResponse& response, Done done) {
   const auto prepare = [&](Allowance& allowance) -> absl::StatusOr<Action> {
     const ObjectPtr existing = partition_.Find(request.name());
     action::Create create;
@@ -31,8 +31,8 @@ void Api::Call(const v1::CreateRequest& request, v1::CreateResponse& response,
   });
 }
 
-void Api::Call(const v1::UpdateRequest& request, v1::UpdateResponse& response,
-               Done done) {
+void PartitionApi::Call(const v1::UpdateRequest& request,
+                        v1::UpdateResponse& response, Done done) {
   const auto prepare = [&](Allowance&) -> absl::StatusOr<Action> {
     if (!request.has_expiry()) {
       return InvalidArgument(
@@ -47,27 +47,17 @@ void Api::Call(const v1::UpdateRequest& request, v1::UpdateResponse& response,
   });
 }
 
-void Api::Call(const v1::RenameRequest& request,
-               v1::RenameResponse& /*response*/, Done done) {
+void PartitionApi::Call(const v1::RenameRequest& request,
+                        v1::RenameResponse& /*response*/, Done done) {
   Write(request, std::move(done), [&](Allowance&) -> absl::StatusOr<Action> {
     SKETCHD_RETURN_IF_ERROR(wire::CheckName(request.new_name()));
     return action::Rename{request.new_name(), request.replace()};
   });
 }
 
-void Api::Call(const v1::DeleteRequest& request,
-               v1::DeleteResponse& /*response*/, Done done) {
+void PartitionApi::Call(const v1::DeleteRequest& request,
+                        v1::DeleteResponse& /*response*/, Done done) {
   Write(request, std::move(done), [](Allowance&) { return action::Delete(); });
-}
-
-void Api::Call(const v1::SnapshotRequest& /*request*/,
-               v1::SnapshotResponse& response, Done done) {
-  const auto snapshot = [&] {
-    SKETCHD_RETURN_IF_ERROR(partition_.Snapshot());
-    response.set_position(partition_.progress().snapshot);
-    return absl::OkStatus();
-  };
-  RunOnWorker(snapshot, std::move(done));
 }
 
 }  // namespace sketchd

@@ -1,8 +1,6 @@
 #ifndef SKETCHD_SERVER_HTTP_BLOCKING_API_H_
 #define SKETCHD_SERVER_HTTP_BLOCKING_API_H_
 
-#include <future>
-
 #include "server/api/api.h"
 
 namespace sketchd::http {
@@ -12,13 +10,9 @@ struct BlockingApi {
   template <class Response>
   absl::StatusOr<Response> Call(const auto& request) const {
     Response response;
-    std::promise<absl::Status> promise;
-    std::future<absl::Status> status = promise.get_future();
-    api.Call(caller, request, response,
-             [promise = std::move(promise)](absl::Status result) mutable {
-               promise.set_value(std::move(result));
-             });
-    SKETCHD_RETURN_IF_ERROR(status.get());
+    SKETCHD_RETURN_IF_ERROR(WaitFor([&](Done done) {
+      api.Call(caller, request, response, std::move(done));
+    }));
     return response;
   }
 

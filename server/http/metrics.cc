@@ -52,13 +52,51 @@ void AddServerMetrics(const v1::GetStatusResponse& status, Families& out) {
           status.started_at().seconds());
 }
 
+void AddClusterMetrics(const v1::Topology& topology, Families& out) {
+  for (uint32_t partition = 0; partition < topology.partitions(); ++partition) {
+    out.Add("partition_holders",
+            "The servers that serve a partition, as far as this one knows.",
+            {{"partition", std::to_string(partition)}},
+            wire::HoldersOf(topology, partition).size());
+  }
+  for (const v1::Holding& holding : topology.members(0).holdings()) {
+    const Labels labels = {{"partition", std::to_string(holding.partition())}};
+    out.Add("partition_serving",
+            "0 if this server should hold a partition and does not.", labels,
+            holding.trouble().empty());
+    out.Add("partition_lag_messages",
+            "How far this server is behind the foremost holder.", labels,
+            holding.lag());
+    out.Add("partition_digest_position",
+            "Where in the log the digest was taken.", labels,
+            holding.digest_position());
+    out.Add("partition_digest", "The top 48 bits of the digest.", labels,
+            holding.digest() >> 16);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> Scrape(const BlockingApi& api,
                                    const MetricsOptions& options) {
   SKETCHD_ASSIGN_OR_RETURN(const auto status, api.Call<v1::GetStatusResponse>(
                                                   v1::GetStatusRequest()));
-  SKETCHD_ASSIGN_OR_RETURN(Families all, SketchMetrics(api, options));
+  // In a cluster each server speaks for its own partitions, with or without a
+  // quorum.
+  v1::ListRequest scope;
+  scope.set_allow_stale(true);
+  Families all;
+  if (status.has_topology()) {
+    for (const v1::Holding& holding : status.topology().members(0).holdings()) {
+      if (holding.trouble().empty()) scope.add_partitions(holding.partition());
+    }
+    AddClusterMetrics(status.topology(), all);
+  }
+  if (!status.has_topology() || !scope.partitions().empty()) {
+    SKETCHD_ASSIGN_OR_RETURN(Families sketches,
+                             SketchMetrics(api, options, scope));
+    all.Append(std::move(sketches));
+  }
   AddServerMetrics(status, all);
   return prometheus::TextSerializer().Serialize(std::move(all).Take());
 }

@@ -50,6 +50,7 @@ class SketchSeries {
   v1::QueryResponse Peek(v1::QueryRequest request) const {
     request.add_names(info_.name());
     request.set_peek(true);
+    request.set_allow_stale(true);
     return api_.Call<v1::QueryResponse>(request).value_or(v1::QueryResponse());
   }
 
@@ -88,6 +89,7 @@ class SketchSeries {
   void AddSources() {
     v1::ListSourcesRequest request;
     request.set_name(info_.name());
+    request.set_allow_stale(true);
     const auto list = api_.Call<v1::ListSourcesResponse>(request);
     if (!list.ok()) return;
     Add("blocklist_checked_total", "URLs checked.", list->checked());
@@ -112,13 +114,14 @@ class SketchSeries {
 }  // namespace
 
 absl::StatusOr<Families> SketchMetrics(const BlockingApi& api,
-                                       const MetricsOptions& options) {
+                                       const MetricsOptions& options,
+                                       const v1::ListRequest& scope) {
   Families all;
   std::map<std::string, uint64_t> most_items;
   bool is_full = false;
   uint64_t dropped = 0;
   for (const std::string& prefix : WithoutOverlaps(options.prefixes)) {
-    v1::ListRequest request;
+    v1::ListRequest request = scope;
     request.set_prefix(prefix);
     request.set_count(true);
     uint64_t left = 0;

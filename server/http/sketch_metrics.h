@@ -6,10 +6,11 @@
 
 namespace sketchd::http {
 
-// The answers of the chosen sketches, in order of name until the next would
-// pass the cap.
+// The answers of the chosen sketches among those that `scope` lists, in order
+// of name until the next would pass the cap.
 absl::StatusOr<Families> SketchMetrics(const BlockingApi& api,
-                                       const MetricsOptions& options);
+                                       const MetricsOptions& options,
+                                       const v1::ListRequest& scope);
 
 }  // namespace sketchd::http
 

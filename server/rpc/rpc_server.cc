@@ -26,9 +26,13 @@ using wire::Parse;
 using wire::ToGrpc;
 
 Caller CallerOf(const CallbackServerContext& context) {
-  const auto header = context.client_metadata().find("authorization");
-  if (header == context.client_metadata().end()) return Caller("");
-  return Caller({header->second.data(), header->second.size()});
+  const auto& headers = context.client_metadata();
+  const auto header = headers.find("authorization");
+  return Caller(
+      header == headers.end()
+          ? ""
+          : std::string_view(header->second.data(), header->second.size()),
+      Transport::kGrpc, headers.contains(wire::kForwardedHeader));
 }
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(
@@ -192,6 +196,7 @@ class BlocklistService final
 class AdminService final
     : public Wrapped<Admin::Service, Admin::WithRawCallbackMethod_Snapshot,
                      Admin::WithRawCallbackMethod_GetStatus,
+                     Admin::WithRawCallbackMethod_Locate,
                      Admin::WithRawCallbackMethod_Backup>::Type,
       Serving {
  public:
@@ -199,6 +204,7 @@ class AdminService final
 
   SKETCHD_UNARY(Snapshot)
   SKETCHD_UNARY(GetStatus)
+  SKETCHD_UNARY(Locate)
   SKETCHD_DOWNLOAD(Backup)
 };
 

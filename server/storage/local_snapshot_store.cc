@@ -79,7 +79,9 @@ absl::StatusOr<PartNumber> LocalSnapshotStore::AddPart(const Write& write) {
   return Abandon(status);
 }
 
-absl::Status LocalSnapshotStore::Commit(Position position, const Write& write) {
+absl::Status LocalSnapshotStore::Commit(
+    Position position, const std::vector<PartNumber>& /*parts*/,
+    const Write& write) {
   absl::StatusOr<FrameFile> draft = WriteDraft(roots_, position, write);
   if (!draft.ok()) return Abandon(draft.status());
   // From here on the new root may be the one that a restart finds.

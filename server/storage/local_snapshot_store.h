@@ -22,7 +22,8 @@ class LocalSnapshotStore final : public SnapshotStore {
     return parts_.List();
   }
   absl::StatusOr<PartNumber> AddPart(const Write& write) override;
-  absl::Status Commit(Position position, const Write& write) override;
+  absl::Status Commit(Position position, const std::vector<PartNumber>& parts,
+                      const Write& write) override;
   absl::Status KeepOnly(const std::vector<PartNumber>& parts) override;
 
  private:

@@ -11,7 +11,7 @@
 
 namespace sketchd {
 
-// A record's place in the log. The first is 1, and there are no gaps.
+// A record's place in the log. They rise from 1, not always by one.
 using Position = uint64_t;
 
 // A durable sequence of records. Writers append and hear nothing back; the
@@ -22,8 +22,9 @@ class Log {
   struct Follower {
     // Called for one record at a time, in order. An error stops the log.
     std::function<absl::Status(Position, std::string_view record)> on_record;
-    // Called in place of on_record for one that certainly was not stored, as on
-    // a full disk. The log goes on.
+    // Called in place of on_record for one that was not stored, as on a full
+    // disk. The log goes on. If the cause is UNAVAILABLE, the record may yet
+    // come to on_record.
     std::function<void(std::string_view record, const absl::Status& cause)>
         on_refusal;
     // Called once if the log stops. Records that were appended and not yet
@@ -50,6 +51,9 @@ class Log {
 
   // Lets the log drop the records before `first`.
   virtual absl::Status Trim(Position first) = 0;
+
+  // Whether other servers append to it and follow it too.
+  virtual bool is_shared() const { return false; }
 
   // How long it takes to make records durable.
   virtual const Timings& sync_times() const = 0;

@@ -32,9 +32,16 @@ class SnapshotStore {
   virtual absl::StatusOr<PartNumber> AddPart(const Write& write) = 0;
   // Durably replaces the root with one that covers the log up to `position`.
   // After an error or a crash, one of the two is there, with all of its parts.
-  virtual absl::Status Commit(Position position, const Write& write) = 0;
+  // ABORTED if another server has replaced it since ListParts, or covers as
+  // much.
+  virtual absl::Status Commit(Position position,
+                              const std::vector<PartNumber>& parts,
+                              const Write& write) = 0;
   // After a load or a Commit that succeeded. `parts` are in rising order.
   virtual absl::Status KeepOnly(const std::vector<PartNumber>& parts) = 0;
+
+  // What the latest root covers, if other servers can write one. Otherwise 0.
+  virtual absl::StatusOr<Position> SharedPosition() { return 0; }
 };
 
 }  // namespace sketchd

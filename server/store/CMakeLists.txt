@@ -4,12 +4,15 @@ sketchd_library(store
     backup.cc
     command.cc
     command_log.cc
+    digest.cc
     directory.cc
     growth_reserve.cc
+    housekeeper.cc
     memory_budget.cc
     memory_limit.cc
     object.cc
     partition.cc
+    read_barrier.cc
     replay_check.cc
     request_table.cc
     snapshot.cc

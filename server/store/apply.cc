@@ -161,6 +161,13 @@ class Execution {
            });
   }
 
+  void operator()(const action::TakeDigest& /*digest*/) {
+    // A sketch from the snapshot may be ahead of the replay.
+    if (state_.recovering) return Finish(absl::OkStatus());
+    state_.digests.Start(state_.directory, position_,
+                         [done = std::move(done_)]() mutable { done({}); });
+  }
+
  private:
   ObjectPtr FindUnexpired(const std::string& name) const {
     ObjectPtr object = state_.directory.Find(name);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "server/store/command_log.h"
+#include "server/store/digest.h"
 #include "server/store/directory.h"
 #include "server/store/request_table.h"
 
@@ -14,6 +15,7 @@ struct State {
   Resources resources;
   Directory directory{resources.budget};
   RequestTable requests;
+  Digests digests;
   Instant now;  // The latest time of any command.
   // The last given to an input that asks for one: the time in microseconds, but
   // never the same twice.

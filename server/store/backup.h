@@ -14,9 +14,20 @@
 
 namespace sketchd {
 
-// Saves the sketches one at a time while writes go on, so each has at least the
-// writes that came before the roster. `send` may block.
+// Gives the next sketch, or none at the end.
+using NextEntry = std::function<absl::StatusOr<std::optional<Roster::Entry>>()>;
+
+// Saves the sketches one at a time while writes go on. `send` may block.
+absl::Status WriteBackup(Instant now, uint64_t stamp, const NextEntry& next,
+                         const Consumer& send);
+// Each has at least the writes that came before the roster.
 absl::Status WriteBackup(Roster roster, const Consumer& send);
+
+// Checks a backup's checksum, and then gives `take` each sketch.
+using TakeSketch = std::function<absl::Status(const std::string& name,
+                                              const Expiry&, AnySketch)>;
+absl::Status ReadBackup(std::string_view backup, Instant& now, uint64_t& stamp,
+                        const TakeSketch& take);
 
 // Checks all of a backup, and then makes it the snapshot in an empty store.
 // Returns the position of the log's first record. DATA_LOSS if it is damaged.

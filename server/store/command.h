@@ -62,7 +62,8 @@ struct Update {
   ExpiryRule expiry;
 };
 
-// The server's own: a query used a sketch that expires when idle.
+// The server's own: a query used a sketch that expires when idle. With no name,
+// it does nothing.
 struct Use {};
 
 // The server's own, with no name: frees some sketches that have expired.
@@ -71,13 +72,16 @@ struct Sweep {};
 // The server's own: frees the slices that have left a window.
 struct Slide {};
 
+// The server's own, with no name: every replica takes a digest.
+struct TakeDigest {};
+
 }  // namespace action
 
 // An alternative's place is its number on disk: only ever append.
 using Action =
     std::variant<action::Create, action::Delete, action::Rename, action::Edit,
                  action::Merge, action::Import, action::Refuse, action::Update,
-                 action::Use, action::Sweep, action::Slide>;
+                 action::Use, action::Sweep, action::Slide, action::TakeDigest>;
 
 struct RequestId {
   std::string client;

@@ -16,6 +16,7 @@ constexpr size_t kPiecesInFlight = 8;
 constexpr size_t kMaxPiecesAtOnce = 64;
 
 absl::Status WritesRefused(const absl::Status& cause) {
+  if (absl::IsUnavailable(cause)) return cause;
   return FailedPrecondition(
       "writes are refused because the log failed ({}); fix that and restart "
       "sketchd",
@@ -24,8 +25,9 @@ absl::Status WritesRefused(const absl::Status& cause) {
 
 }  // namespace
 
-CommandLog::CommandLog(Log& log, Refuser refuse)
+CommandLog::CommandLog(Log& log, std::function<Instant()> now, Refuser refuse)
     : log_(log),
+      now_(std::move(now)),
       refuse_(std::move(refuse)),
       sender_(absl::Uniform<uint64_t>(absl::BitGen())) {}
 
@@ -53,6 +55,7 @@ absl::Status CommandLog::SendPiece(uint64_t serial, Outgoing& outgoing) {
   if (outgoing.sent == outgoing.bytes.size()) return absl::OkStatus();
   const Piece piece{
       {sender_, serial},
+      now_(),
       outgoing.bytes.size(),
       outgoing.sent,
       std::string_view(outgoing.bytes).substr(outgoing.sent, kPieceBytes)};
@@ -66,10 +69,12 @@ void CommandLog::Fail(const absl::Status& cause) {
   auto waiting = std::exchange(outgoing_, {});
   lock.unlock();
   for (auto& [serial, outgoing] : waiting) {
-    outgoing.done({Unknown(
-        "the outcome is unknown because the log failed ({}); after a restart, "
-        "retry with the same request id",
-        MessageOf(cause))});
+    outgoing.done({absl::IsUnavailable(cause)
+                       ? cause
+                       : Unknown("the outcome is unknown because the log "
+                                 "failed ({}); after a restart, "
+                                 "retry with the same request id",
+                                 MessageOf(cause))});
   }
 }
 
@@ -81,14 +86,20 @@ absl::Status CommandLog::failure() const {
 absl::StatusOr<std::optional<CommandLog::Delivery>> CommandLog::Receive(
     Position position, std::string_view record) {
   SKETCHD_ASSIGN_OR_RETURN(const Piece piece, Decode<Piece>(record));
+  if (!IsPossible(piece.time)) return DataLoss("a record's time is impossible");
+  DropAbandoned(piece.time);
   if (piece.offset == 0) unfinished_[piece.ticket] = {.first = position};
   const auto incoming = unfinished_.find(piece.ticket);
   // Replay may begin inside a command that the snapshot already has.
   if (incoming == unfinished_.end()) return std::nullopt;
 
+  incoming->second.last_piece = piece.time;
   std::string& bytes = incoming->second.bytes;
   if (piece.offset != bytes.size()) {  // The log refused a piece.
     unfinished_.erase(incoming);
+    GiveUp(
+        piece.ticket,
+        Unavailable("the log lost a part of the write, which was not applied"));
     return std::nullopt;
   }
   // The stated length is believed only as far as the pieces bear it out.
@@ -122,17 +133,41 @@ OnOutcome CommandLog::Acknowledge(const Ticket& ticket, bool is_last) {
 
 void CommandLog::Refused(std::string_view record, const absl::Status& cause) {
   const Ticket ticket = Reader(record).Get<Ticket>();
-  unfinished_.erase(ticket);
+  // Replicas must agree on which are unfinished, and only this one knows.
+  if (!log_.is_shared()) unfinished_.erase(ticket);
+  {
+    const std::lock_guard lock(mutex_);
+    refusal_ = cause;
+  }
+  GiveUp(ticket,
+         absl::IsUnavailable(cause)
+             ? Unavailable(
+                   "the log cannot be reached, or has lost its quorum ({})",
+                   MessageOf(cause))
+             : ResourceExhausted("the write was refused because the log cannot "
+                                 "grow ({}); free some disk space",
+                                 MessageOf(cause)));
+}
+
+void CommandLog::GiveUp(const Ticket& ticket, const absl::Status& why) {
+  if (ticket.sender != sender_) return;
   std::unique_lock lock(mutex_);
-  refusal_ = cause;
   auto outgoing = outgoing_.extract(ticket.serial);
   lock.unlock();
-  if (!outgoing) return;
-  refuse_(outgoing.mapped().request,
-          ResourceExhausted("the write was refused because the log cannot grow "
-                            "({}); free some disk space",
-                            MessageOf(cause)),
-          std::move(outgoing.mapped().done));
+  if (outgoing)
+    refuse_(outgoing.mapped().request, why, std::move(outgoing.mapped().done));
+}
+
+// By the log's own times, so that every replica drops the same ones. Otherwise
+// a sender that died part-way would keep the log from being trimmed.
+void CommandLog::DropAbandoned(Instant now) {
+  std::erase_if(unfinished_, [&](const auto& one) {
+    if (now - one.second.last_piece < std::chrono::minutes(10)) return false;
+    GiveUp(
+        one.first,
+        Unavailable("the write stalled for ten minutes, and was not applied"));
+    return true;
+  });
 }
 
 std::optional<Position> CommandLog::oldest_unfinished() const {

@@ -29,7 +29,7 @@ class CommandLog {
   using Refuser = std::function<void(const std::optional<RequestId>&,
                                      absl::Status, OnOutcome)>;
 
-  CommandLog(Log& log, Refuser refuse);
+  CommandLog(Log& log, std::function<Instant()> now, Refuser refuse);
 
   // Thread-safe, and does not wait.
   void Submit(const Command& command, OnOutcome done);
@@ -49,7 +49,7 @@ class CommandLog {
 
   // Where the oldest unfinished command began, if there is one.
   std::optional<Position> oldest_unfinished() const;
-  // After recovery: their senders are gone.
+  // After the recovery of a log that is not shared: their senders are gone.
   void DropUnfinished() { unfinished_.clear(); }
 
  private:
@@ -60,6 +60,7 @@ class CommandLog {
   };
   struct Piece {
     Ticket ticket;
+    Instant time;  // When it was sent.
     uint64_t command_bytes = 0;
     uint64_t offset = 0;
     std::string_view bytes;
@@ -72,14 +73,19 @@ class CommandLog {
   };
   struct Incoming {
     Position first = 0;
+    Instant last_piece;
     std::string bytes;
   };
 
   absl::Status SendPiece(uint64_t serial, Outgoing& outgoing);
+  // Answers the command, if it is ours.
+  void GiveUp(const Ticket& ticket, const absl::Status& why);
+  void DropAbandoned(Instant now);
   // Keeps our own command moving, and returns its caller after the last piece.
   OnOutcome Acknowledge(const Ticket& ticket, bool is_last);
 
   Log& log_;
+  const std::function<Instant()> now_;
   const Refuser refuse_;
   const uint64_t sender_;
 

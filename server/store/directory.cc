@@ -86,6 +86,13 @@ std::shared_ptr<Directory::Frozen> Directory::Freeze() {
   return frozen;
 }
 
+void Directory::Clear() {
+  for (Shard& shard : shards_) {
+    while (!shard.objects.empty())
+      Erase(std::string(shard.objects.begin()->first));
+  }
+}
+
 void Directory::Frozen::Copy(size_t shard) {
   std::call_once(copied_[shard], [&] {
     const Objects& objects = directory_.shards_[shard].objects;

@@ -62,6 +62,7 @@ class Directory {
 
   // The rest are for the writer.
   std::shared_ptr<Frozen> Freeze();
+  void Clear();
   // `name` must exist.
   void SetExpiry(const std::string& name, const Expiry& expiry);
   // The name that expired first, if any has by `now`.

@@ -9,8 +9,8 @@ namespace sketchd {
 absl::Status MemoryBudget::CheckCeiling(uint64_t more) const {
   if (used_ + more <= ceiling_) return absl::OkStatus();
   return ResourceExhausted(
-      "the stored sketches need at least {} of memory, and the machine or its "
-      "cgroup allows {}; nothing was dropped, so start again with more",
+      "the stored sketches need at least {} of memory, and this server can "
+      "hold {}; nothing was dropped, so start again with more",
       FormatBytes(static_cast<double>(used_ + more)),
       FormatBytes(static_cast<double>(ceiling_)));
 }

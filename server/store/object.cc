@@ -34,6 +34,7 @@ size_t Object::SpecHash::operator()(const SketchSpec& spec) const {
 
 Object::Object(const SketchSpec& spec, const Resources& resources)
     : spec_(spec), resources_(resources) {
+  ++resources_.objects;
   resources_.budget.Charge(0, OverheadOf(spec));
   gate_.lock();
   Activity& activity = Wake(LockActivity());
@@ -45,6 +46,7 @@ Object::Object(AnySketch sketch, Position position, const Resources& resources)
       spec_(sketch_->spec()),
       resources_(resources),
       last_accepted_(position) {
+  ++resources_.objects;
   resources_.budget.Charge(0, OverheadOf(spec_));
   Charge(sketch_->bytes());
 }
@@ -52,6 +54,7 @@ Object::Object(AnySketch sketch, Position position, const Resources& resources)
 Object::~Object() {
   sketch_.reset();
   resources_.budget.Charge(OverheadOf(spec_) + bytes_, 0);
+  --resources_.objects;
 }
 
 void Object::Charge(uint64_t bytes) {
@@ -166,6 +169,26 @@ void Object::WhileUnchanged(const Use& use) {
   activity.queue.emplace_back(std::move(task));
   lock.unlock();
   finished.get();
+}
+
+void Object::WhenUnchanged(Use use) {
+  constexpr uint64_t kQuickBytes = 16 << 10;
+  Lock lock = LockActivity();
+  Activity& activity = Wake(lock);
+  Job job = [this, &activity, use = std::move(use)] {
+    use(*sketch_, activity.last_applied);
+  };
+  const bool has_turn = !std::exchange(activity.turn_taken, true);
+  const bool runs_here = has_turn && bytes_ <= kQuickBytes;
+  if (!runs_here) activity.queue.push_back(std::exchange(job, nullptr));
+  lock.unlock();
+  if (runs_here) job();
+  if (has_turn) EndTurn();
+}
+
+bool Object::has_changes_waiting() const {
+  const Lock lock = LockActivity();
+  return activity_ && activity_->last_applied < last_accepted_;
 }
 
 void Object::UseOrCopy(uint64_t most_bytes, const Use& use) {

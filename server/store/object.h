@@ -28,6 +28,7 @@ namespace sketchd {
 struct Resources {
   MemoryBudget& budget;
   WorkerPool& workers;
+  mutable std::atomic<size_t> objects = 0;  // That are alive.
 };
 
 // One sketch in the server, shared between threads.
@@ -92,6 +93,11 @@ class Object : public boost::intrusive_ref_counter<Object> {
   // Waits for earlier changes, then holds later ones back while `use` runs.
   // Readers carry on.
   void WhileUnchanged(const Use& use);
+  // The same without waiting: `use` runs later on a worker, unless it can be
+  // quick.
+  void WhenUnchanged(Use use);
+  // Whether a change has been passed to Apply and not yet made.
+  bool has_changes_waiting() const;
   // For a slow `use`: the same, but on a copy, which holds nothing back, if the
   // sketch is at most `most_bytes` and the budget has ample room.
   void UseOrCopy(uint64_t most_bytes, const Use& use);

@@ -15,7 +15,11 @@ Partition::Partition(std::unique_ptr<Log> log,
                      MemoryBudget& budget, Clock clock)
     : clock_(std::move(clock)),
       log_(std::move(log)),
-      commands_(*log_, std::bind_front(&Partition::Refuse, this)),
+      commands_(*log_, std::bind_front(&Partition::Now, this),
+                std::bind_front(&Partition::Refuse, this)),
+      barrier_([this](OnOutcome done) {
+        Submit(std::nullopt, "", action::Use(), std::move(done));
+      }),
       snapshots_(std::move(snapshots)),
       workers_(std::make_unique<WorkerPool>()),
       state_{{budget, *workers_}} {}
@@ -24,6 +28,14 @@ Partition::Partition(std::unique_ptr<Log> log,
 Partition::~Partition() {
   log_.reset();
   workers_.reset();
+}
+
+void Partition::Retire() {
+  commands_.Fail(Unavailable("this server no longer holds the partition"));
+  log_.reset();
+  state_.directory.Clear();
+  while (state_.resources.objects > 0)
+    std::this_thread::sleep_for(Duration(10));
 }
 
 absl::StatusOr<std::unique_ptr<Partition>> Partition::Open(
@@ -37,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Partition>> Partition::Open(
 
 absl::Status Partition::Recover() {
   SKETCHD_ASSIGN_OR_RETURN(const Snapshots::Mark mark, snapshots_.Load(state_));
-  snapshot_position_ = mark.position;
+  snapshot_position_ = loaded_position_ = mark.position;
   if (mark.position > 0) saved_at_ = state_.now;
   applied_ = mark.replay_from - 1;
   SKETCHD_RETURN_IF_ERROR(
@@ -47,14 +59,15 @@ absl::Status Partition::Recover() {
                     .on_failure = [this](const absl::Status& cause) {
                       spdlog::critical("refusing writes: {}", MessageOf(cause));
                       commands_.Fail(cause);
+                      has_failed_ = true;
                     }}));
   SKETCHD_RETURN_IF_ERROR(snapshots_.FinishRecovery(applied_));
 
   const std::lock_guard lock(apply_mutex_);
-  commands_.DropUnfinished();
+  if (!is_shared_) commands_.DropUnfinished();
   state_.saved_outcomes.clear();
   state_.recovering = false;
-  latest_time_ = state_.now;
+  AdvanceTime(state_.now);
   return absl::OkStatus();
 }
 
@@ -65,12 +78,22 @@ void Partition::Submit(std::optional<RequestId> request, std::string name,
       std::move(done));
 }
 
+absl::Status Partition::Execute(std::string name, Action action) {
+  const auto reply = std::make_shared<Reply>();
+  Submit(std::nullopt, std::move(name), std::move(action),
+         [reply](const Outcome& outcome) { reply->Set(outcome); });
+  return reply->Wait().status;
+}
+
 Instant Partition::Now() const {
-  const Instant now = std::chrono::floor<Duration>(clock_());
+  AdvanceTime(std::chrono::floor<Duration>(clock_()));
+  return latest_time_;
+}
+
+void Partition::AdvanceTime(Instant time) const {
   Instant latest = latest_time_;
-  while (latest < now && !latest_time_.compare_exchange_weak(latest, now)) {
+  while (latest < time && !latest_time_.compare_exchange_weak(latest, time)) {
   }
-  return std::max(latest, now);
 }
 
 ObjectPtr Partition::Find(std::string_view name) const {
@@ -122,7 +145,7 @@ void Partition::Sweep() {
     return state_.directory.FirstExpired(now).has_value();
   };
   while (any_expired()) {
-    if (!start("", action::Sweep())->Wait().status.ok()) return;
+    if (!Execute("", action::Sweep()).ok()) return;
   }
 
   constexpr size_t kSlidesInFlight = 256;
@@ -148,9 +171,12 @@ absl::Status Partition::OnRecord(Position position, std::string_view record) {
   SKETCHD_ASSIGN_OR_RETURN(auto delivery, commands_.Receive(position, record));
   applied_ = position;
   log_bytes_ += record.size();
-  if (!delivery || position <= snapshot_position_) return absl::OkStatus();
+  if (!delivery || position <= loaded_position_) return absl::OkStatus();
   if (state_.recovering)
     SKETCHD_RETURN_IF_ERROR(CheckReplayed(state_, delivery->command));
+  if (state_.recovering || is_shared_)
+    SKETCHD_RETURN_IF_ERROR(CheckFits(state_, delivery->command));
+  AdvanceTime(delivery->command.time);
   Apply(state_, position, *std::move(delivery));
   return absl::OkStatus();
 }
@@ -175,23 +201,38 @@ void Partition::Refuse(const std::optional<RequestId>& request,
   });
 }
 
-absl::Status Partition::Snapshot() {
+absl::Status Partition::Snapshot(When when) {
   const std::lock_guard one_at_a_time(snapshot_mutex_);
   const Instant start = Now();
-  const absl::Status status = SaveAndTrim();
+  absl::Status status;
+  if (!AdoptSharedSnapshot() || when == kAlways) {
+    status = SaveAndTrim();
+    if (absl::IsAborted(status) && (AdoptSharedSnapshot() || saved_elsewhere_))
+      status = absl::OkStatus();
+    if (status.ok() && is_shared_) status = Execute("", action::TakeDigest());
+  }
   const std::lock_guard lock(failure_mutex_);
   if (status.ok()) saved_at_ = start;
   return snapshot_failure_ = status;
 }
 
+bool Partition::AdoptSharedSnapshot() {
+  const Position position = snapshots_.SharedPosition().value_or(0);
+  if (position <= snapshot_position_) return false;
+  snapshot_position_ = position;
+  log_bytes_ = 0;
+  return saved_elsewhere_ = true;
+}
+
 absl::Status Partition::SaveAndTrim() {
   std::unique_lock lock(apply_mutex_);
-  if (applied_ == snapshot_position_) return absl::OkStatus();
+  if (applied_ <= snapshot_position_) return absl::OkStatus();
   const Snapshots::Mark mark{
       applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
   const uint64_t log_bytes = log_bytes_;
   SKETCHD_RETURN_IF_ERROR(snapshots_.Save(mark, state_, std::move(lock)));
   snapshot_position_ = mark.position;
+  saved_elsewhere_ = false;
   log_bytes_ -= log_bytes;
   absl::Status status = snapshots_.RemoveOld();
   status.Update(log_->Trim(mark.replay_from));
@@ -207,7 +248,8 @@ Partition::Progress Partition::progress() const {
   const std::lock_guard lock(failure_mutex_);
   return {applied_,          snapshot_position_,
           log_bytes_,        commands_.failure(),
-          snapshot_failure_, saved_at_};
+          snapshot_failure_, saved_at_,
+          saved_elsewhere_,  state_.digests.latest()};
 }
 
 }  // namespace sketchd

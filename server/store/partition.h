@@ -10,6 +10,7 @@
 #include <string>
 
 #include "server/storage/log.h"
+#include "server/store/read_barrier.h"
 #include "server/store/snapshot.h"
 
 namespace sketchd {
@@ -27,6 +28,8 @@ class Partition {
     absl::Status snapshot_failure;  // Of the last try.
     // When the snapshot last had every write so far.
     std::optional<Instant> saved_at;
+    bool saved_elsewhere = false;  // By another holder.
+    Digest digest;
   };
 
   // Loads the snapshot and replays the log.
@@ -41,6 +44,9 @@ class Partition {
   // which must not block. The action's bytes are needed only until it returns.
   void Submit(std::optional<RequestId> request, std::string name, Action action,
               OnOutcome done);
+
+  // The same, waiting for the outcome.
+  absl::Status Execute(std::string name, Action action);
 
   // Call Submit several times in between, and never wait: they share a sync.
   void BeginBurst() { log_->BeginBurst(); }
@@ -77,7 +83,17 @@ class Partition {
   void Sweep();
 
   // Saves what has changed while calls go on, then trims the log.
-  absl::Status Snapshot();
+  // On a shared log, all replicas then take a digest.
+  enum When { kAlways, kUnlessAnotherHas };
+  absl::Status Snapshot(When when = kAlways);
+
+  // For reads, if the log is shared.
+  ReadBarrier& barrier() { return barrier_; }
+  // Whether the log has stopped for good.
+  bool has_failed() const { return has_failed_; }
+  // Once nothing more will be asked of it: stops, and waits until nobody has
+  // one of its sketches.
+  void Retire();
 
   // For a backup.
   Roster TakeRoster();
@@ -90,20 +106,27 @@ class Partition {
             MemoryBudget& budget, Clock clock);
 
   absl::Status Recover();
+  void AdvanceTime(Instant time) const;
   absl::Status OnRecord(Position position, std::string_view record);
   void OnRefusal(std::string_view record, const absl::Status& cause);
   void Refuse(const std::optional<RequestId>& request, absl::Status refusal,
               OnOutcome done);
   absl::Status SaveAndTrim();
+  bool AdoptSharedSnapshot();
 
   const Clock clock_;
   mutable std::atomic<Instant> latest_time_;
   std::unique_ptr<Log> log_;
+  const bool is_shared_ = log_->is_shared();
   CommandLog commands_;
+  ReadBarrier barrier_;
+  std::atomic<bool> has_failed_ = false;
 
   std::mutex snapshot_mutex_;
   Snapshots snapshots_;
+  Position loaded_position_ = 0;
   std::atomic<Position> snapshot_position_ = 0;
+  std::atomic<bool> saved_elsewhere_ = false;
   mutable std::mutex failure_mutex_;
   absl::Status snapshot_failure_;
   std::optional<Instant> saved_at_;

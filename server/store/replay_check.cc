@@ -42,15 +42,23 @@ bool IsPossibleAction(const A& action, const ObjectPtr& object) {
 
 absl::Status CheckReplayed(const State& state, const Command& command) {
   const ObjectPtr object = state.directory.Find(command.name);
+  const bool is_possible = std::visit(
+      [&](const auto& action) { return IsPossibleAction(action, object); },
+      command.action);
+  return is_possible && IsPossible(command.time)
+             ? absl::OkStatus()
+             : DataLoss("a command is impossible");
+}
+
+absl::Status CheckFits(const State& state, const Command& command) {
   const auto check = [&](const auto& action) {
-    if (!IsPossible(command.time) || !IsPossibleAction(action, object))
-      return DataLoss("a command is impossible");
-    uint64_t more = 0;
     if constexpr (requires { action.spec; }) {
-      if (!object || object->spec() != action.spec)
-        more = BytesAt(action.spec, 0);
+      const ObjectPtr object = state.directory.Find(command.name);
+      return state.resources.budget.CheckCeiling(
+          object && object->spec() == action.spec ? 0
+                                                  : BytesAt(action.spec, 0));
     }
-    return state.resources.budget.CheckCeiling(more);
+    return absl::OkStatus();
   };
   return std::visit(check, command.action);
 }

@@ -6,9 +6,12 @@
 namespace sketchd {
 
 // Apply trusts the checks that come before the log, so recovery repeats them:
-// DATA_LOSS if no server would have logged the command. RESOURCE_EXHAUSTED if
-// the machine cannot hold what it adds.
+// DATA_LOSS if no server would have logged the command.
 absl::Status CheckReplayed(const State& state, const Command& command);
+
+// For a command that this server did not admit: RESOURCE_EXHAUSTED if it cannot
+// hold what that adds.
+absl::Status CheckFits(const State& state, const Command& command);
 
 }  // namespace sketchd
 

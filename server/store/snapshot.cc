@@ -93,17 +93,18 @@ absl::Status Snapshots::Save(const Mark& mark, State& state,
   const auto replies = state.requests.RepliesAfter(mark.position);
   apply_lock.unlock();
 
-  SKETCHD_RETURN_IF_ERROR(store_->Commit(mark.position, [&](Writer& writer) {
-    writer.Put(mark);
-    writer.Put(parts.numbers());
-    WriteRoster(roster, writer);
-    requests.Save(writer);
-    writer.Put(uint64_t{replies.size()});
-    for (const auto& [position, reply] : replies) {
-      writer.Put(position);
-      writer.Put(reply->Wait());
-    }
-  }));
+  SKETCHD_RETURN_IF_ERROR(
+      store_->Commit(mark.position, parts.numbers(), [&](Writer& writer) {
+        writer.Put(mark);
+        writer.Put(parts.numbers());
+        WriteRoster(roster, writer);
+        requests.Save(writer);
+        writer.Put(uint64_t{replies.size()});
+        for (const auto& [position, reply] : replies) {
+          writer.Put(position);
+          writer.Put(reply->Wait());
+        }
+      }));
   parts_ = std::move(parts);
   return absl::OkStatus();
 }

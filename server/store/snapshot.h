@@ -41,6 +41,8 @@ class Snapshots {
   // After Save: frees what only earlier snapshots needed.
   absl::Status RemoveOld() { return store_->KeepOnly(parts_.numbers()); }
 
+  absl::StatusOr<Position> SharedPosition() { return store_->SharedPosition(); }
+
  private:
   const std::unique_ptr<SnapshotStore> store_;
   SnapshotParts parts_;

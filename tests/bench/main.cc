@@ -10,7 +10,7 @@ ABSL_FLAG(std::string, redis, "", "HOST:PORT of a Redis with RedisBloom");
 ABSL_FLAG(std::vector<std::string>, parts,
           std::vector<std::string>({"local", "merges", "threads", "client",
                                     "steady", "interfaces", "calls"}),
-          "What to run; there are also blocklist, snapshots and many");
+          "What to run; there are also blocklist, cluster, snapshots and many");
 ABSL_FLAG(std::string, kinds, "", "Only these rows, such as Bloom,Top-K");
 ABSL_FLAG(std::string, cases, "", "Only these columns, such as Usual,Skewed");
 ABSL_FLAG(uint64_t, keys, 10'000'000,
@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
       {"threads", bench::RunThreads},     {"client", bench::RunOverNetwork},
       {"steady", bench::RunSteadyLoad},   {"interfaces", bench::RunInterfaces},
       {"calls", bench::RunSmallCalls},    {"blocklist", bench::RunBlocklist},
-      {"snapshots", bench::RunSnapshots}, {"many", bench::RunManySketches}};
+      {"snapshots", bench::RunSnapshots}, {"cluster", bench::RunCluster},
+      {"many", bench::RunManySketches}};
   bench::Workload workload(
       {absl::GetFlag(FLAGS_redis), absl::GetFlag(FLAGS_kinds),
        absl::GetFlag(FLAGS_cases), absl::GetFlag(FLAGS_keys),

@@ -65,7 +65,8 @@ class Workload {
 using Part = void(Workload&);
 Part RunInProcess, RunMerges, RunThreads;  // in_process.cc
 Part RunOverNetwork, RunSteadyLoad;        // over_network.cc
-Part RunInterfaces, RunSmallCalls, RunBlocklist, RunSnapshots, RunManySketches;
+Part RunInterfaces, RunSmallCalls, RunCluster, RunBlocklist, RunSnapshots,
+    RunManySketches;
 
 }  // namespace sketchd::bench
 

@@ -244,7 +244,7 @@ absl::Status Save(FileSystem& files, Position position,
                   const std::string& text) {
   LocalSnapshotStore store(files, "data");
   SKETCHD_RETURN_IF_ERROR(
-      store.Commit(position, [&](Writer& writer) { writer.Put(text); }));
+      store.Commit(position, {}, [&](Writer& writer) { writer.Put(text); }));
   return store.KeepOnly({});
 }
 

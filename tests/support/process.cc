@@ -1,13 +1,17 @@
 #include "tests/support/process.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
@@ -19,7 +23,8 @@ namespace {
 // The child's three streams are the files "in", "out" and "err" in `scratch`.
 pid_t Spawn(const std::string& program, std::vector<std::string> arguments,
             std::string_view input, const ScratchDir& scratch) {
-  arguments.insert(arguments.begin(), SKETCHD_BIN_DIR "/" + program);
+  arguments.insert(arguments.begin(),
+                   std::filesystem::path(SKETCHD_BIN_DIR) / program);
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
@@ -45,6 +50,22 @@ uint64_t StatusBytes(pid_t pid, std::string_view field) {
   const std::string status =
       ReadFile("/proc/" + std::to_string(pid) + "/status");
   return std::stoull(status.substr(status.find(field) + field.size())) << 10;
+}
+
+// Below those that the kernel hands out, so that none is taken while its server
+// is down.
+int FreePort() {
+  static std::mt19937 random(std::random_device{}());
+  while (true) {
+    const int port = std::uniform_int_distribution(20'000, 32'000)(random);
+    const int probe = socket(AF_INET, SOCK_STREAM, 0);
+    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    const bool is_free =
+        bind(probe, reinterpret_cast<const sockaddr*>(&address),
+             sizeof(address)) == 0;
+    close(probe);
+    if (is_free) return port;
+  }
 }
 
 int Wait(pid_t pid) {
@@ -84,6 +105,49 @@ Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
   return {code, ReadFile(scratch / "out"), ReadFile(scratch / "err")};
 }
 
+NatsProcesses::Server::Server(const std::filesystem::path& parent)
+    : scratch(parent), port(FreePort()), route_port(FreePort()) {}
+
+NatsProcesses::NatsProcesses(size_t count, std::vector<std::string> flags,
+                             const std::filesystem::path& parent)
+    : flags_(std::move(flags)) {
+  while (servers_.size() < count) servers_.emplace_back(parent);
+  for (size_t number = 0; number < count; ++number) Start(number);
+}
+
+NatsProcesses::~NatsProcesses() {
+  for (size_t number = 0; number < servers_.size(); ++number) Kill(number);
+}
+
+void NatsProcesses::Start(size_t number) {
+  Server& server = servers_[number];
+  std::vector<std::string> flags = flags_;
+  flags.insert(flags.end(),
+               {"--jetstream", "--store_dir", server.scratch / "data", "--addr",
+                "127.0.0.1", "--port", std::to_string(server.port), "--name",
+                "nats-" + std::to_string(number)});
+  if (servers_.size() > 1) {
+    flags.insert(flags.end(),
+                 {"--cluster_name", "test", "--cluster",
+                  "nats://127.0.0.1:" + std::to_string(server.route_port),
+                  "--routes", Urls(&Server::route_port)});
+  }
+  server.pid = Spawn(SKETCHD_NATS_SERVER, std::move(flags), "", server.scratch);
+}
+
+void NatsProcesses::Kill(size_t number) {
+  if (servers_[number].pid == 0) return;
+  kill(servers_[number].pid, SIGKILL);
+  Wait(std::exchange(servers_[number].pid, 0));
+}
+
+std::string NatsProcesses::Urls(int Server::* port) const {
+  std::string urls;
+  for (const Server& server : servers_)
+    urls += ",nats://127.0.0.1:" + std::to_string(server.*port);
+  return urls.substr(1);
+}
+
 ServerProcess::ServerProcess(std::vector<std::string> flags,
                              const std::filesystem::path& parent)
     : scratch_(parent), flags_(std::move(flags)) {
@@ -96,8 +160,9 @@ ServerProcess::~ServerProcess() {
 
 void ServerProcess::Start() {
   std::vector<std::string> flags = flags_;
-  flags.insert(flags.end(), {"--listen", address_, "--http", "127.0.0.1:0",
-                             "--data-dir", data_dir()});
+  flags.insert(flags.end(), {"--listen", address_, "--http", "127.0.0.1:0"});
+  if (std::ranges::count(flags, "--nats") == 0)
+    flags.insert(flags.end(), {"--data-dir", data_dir()});
   pid_ = Spawn("sketchd", std::move(flags), "", scratch_);
 
   constexpr std::string_view kReady = "listening on ";

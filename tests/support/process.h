@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <deque>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -45,7 +46,36 @@ enum class Output { kKeep, kDiscard };
 Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
                 std::string_view input = "", Output output = Output::kKeep);
 
-// A sketchd on a free loopback port, with its own data directory.
+// NATS servers with JetStream on loopback: one alone, or a cluster.
+class NatsProcesses {
+ public:
+  explicit NatsProcesses(size_t count, std::vector<std::string> flags = {},
+                         const std::filesystem::path& parent =
+                             std::filesystem::temp_directory_path());
+  ~NatsProcesses();
+
+  // On the same ports and data as before. It does not wait.
+  void Start(size_t number);
+  void Kill(size_t number);
+  pid_t pid(size_t number) const { return servers_[number].pid; }
+  std::string urls() const { return Urls(&Server::port); }
+
+ private:
+  struct Server {
+    explicit Server(const std::filesystem::path& parent);
+    ScratchDir scratch;
+    int port;
+    int route_port;
+    pid_t pid = 0;
+  };
+  std::string Urls(int Server::* port) const;
+
+  std::vector<std::string> flags_;
+  std::deque<Server> servers_;
+};
+
+// A sketchd on a free loopback port, with its own data directory unless it has
+// --nats.
 class ServerProcess {
  public:
   explicit ServerProcess(std::vector<std::string> flags = {},

@@ -1,4 +1,4 @@
-#include "server/housekeeper.h"
+#include "server/store/housekeeper.h"
 
 #include <malloc.h>
 #include <spdlog/spdlog.h>
@@ -51,15 +51,22 @@ void Housekeeper::ReturnFreedMemory() {
 
 void Housekeeper::SnapshotIfDue() {
   const Partition::Progress progress = partition_.progress();
+  // Of a partition's holders, the one that wrote the last snapshot can best
+  // write the next.
+  const double patience = progress.saved_elsewhere ? 1.5 : 1;
+  const uint64_t long_log = schedule_.max_log_bytes.value_or(
+      std::max(uint64_t{1} << 30, budget_.used()));
   // After a failure only time counts, or a full disk would be filled again
   // every second.
-  const bool log_is_long =
-      progress.snapshot_failure.ok() &&
-      progress.log_bytes > schedule_.max_log_bytes.value_or(
-                               std::max(uint64_t{1} << 30, budget_.used()));
-  if (!log_is_long && Clock::now() - last_snapshot_ < schedule_.snapshot_every)
+  const bool log_is_long = progress.snapshot_failure.ok() &&
+                           static_cast<double>(progress.log_bytes) >
+                               patience * static_cast<double>(long_log);
+  if (!log_is_long &&
+      Clock::now() - last_snapshot_ < patience * schedule_.snapshot_every)
     return;
-  if (const absl::Status status = partition_.Snapshot(); !status.ok())
+  if (const absl::Status status =
+          partition_.Snapshot(Partition::kUnlessAnotherHas);
+      !status.ok())
     spdlog::error("snapshot failed: {}", MessageOf(status));
   last_snapshot_ = Clock::now();
 }

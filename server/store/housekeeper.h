@@ -1,5 +1,5 @@
-#ifndef SKETCHD_SERVER_HOUSEKEEPER_H_
-#define SKETCHD_SERVER_HOUSEKEEPER_H_
+#ifndef SKETCHD_SERVER_STORE_HOUSEKEEPER_H_
+#define SKETCHD_SERVER_STORE_HOUSEKEEPER_H_
 
 #include <chrono>
 #include <thread>
@@ -40,4 +40,4 @@ class Housekeeper {
 
 }  // namespace sketchd
 
-#endif  // SKETCHD_SERVER_HOUSEKEEPER_H_
+#endif  // SKETCHD_SERVER_STORE_HOUSEKEEPER_H_

@@ -1,0 +1,151 @@
+#include "server/cluster/cluster.h"
+
+#include <spdlog/spdlog.h>
+
+#include "server/cluster/grpc_peers.h"
+#include "server/jetstream/jetstream_log.h"
+#include "server/jetstream/jetstream_snapshot_store.h"
+#include "server/store/backup.h"
+
+namespace sketchd::cluster {
+namespace {
+
+using jetstream::Nats;
+
+// Covers all that is in the streams.
+constexpr int kStreamFormat = 1;
+
+jetstream::Stream LogStream(const ClusterOptions& options, uint32_t partition) {
+  return {fmt::format("{}-log-{}", options.name, partition),
+          fmt::format("{}.log.{}", options.name, partition)};
+}
+
+jetstream::Stream SnapshotStream(const ClusterOptions& options,
+                                 uint32_t partition) {
+  return {fmt::format("{}-snapshot-{}", options.name, partition),
+          fmt::format("{}.snapshot.{}.*", options.name, partition)};
+}
+
+// Tries again for as long as the result is UNAVAILABLE.
+auto Persist(auto attempt) {
+  for (std::string last;; std::this_thread::sleep_for(Duration(250))) {
+    auto result = attempt();
+    if (!absl::IsUnavailable(result.status())) return result;
+    const std::string cause = MessageOf(result.status());
+    if (std::exchange(last, cause) != cause)
+      spdlog::warn("waiting for {}", cause);
+  }
+}
+
+// The first partition's stream is always checked, since its description has the
+// number of them.
+absl::StatusOr<Nats> Connect(const ClusterOptions& options) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const Nats nats, Persist([&] { return Nats::Connect(options.nats); }));
+  const std::string description =
+      fmt::format("sketchd format {} with --partitions {}", kStreamFormat,
+                  options.partitions);
+  std::vector<jetstream::Stream> streams = {LogStream(options, 0)};
+  for (const uint32_t partition : options.held)
+    streams.insert(streams.end(), {LogStream(options, partition),
+                                   SnapshotStream(options, partition)});
+  return Persist([&]() -> absl::StatusOr<Nats> {
+    for (const jetstream::Stream& stream : streams)
+      SKETCHD_RETURN_IF_ERROR(
+          nats.EnsureStream(stream, description, options.replicas));
+    return nats;
+  });
+}
+
+Replica::Opener OpenerFor(const Nats& nats, const ClusterOptions& options,
+                          uint32_t partition, MemoryBudget& budget) {
+  return [nats, log = LogStream(options, partition),
+          snapshots = SnapshotStream(options, partition), &budget] {
+    return Partition::Open(
+        std::make_unique<jetstream::JetStreamLog>(nats, log),
+        std::make_unique<jetstream::JetStreamSnapshotStore>(nats, snapshots),
+        budget);
+  };
+}
+
+// Returns whether it was new.
+absl::StatusOr<bool> RestoreSketch(Partition& partition,
+                                   const std::string& name,
+                                   const Expiry& expiry,
+                                   const AnySketch& sketch) {
+  const absl::Status imported =
+      partition.Execute(name, action::Import{sketch.spec(), sketch.Export()});
+  if (absl::IsAlreadyExists(imported)) return false;
+  SKETCHD_RETURN_IF_ERROR(imported);
+  if (expiry.never()) return true;
+  const ExpiryRule rule = expiry.idle_ttl > Duration()
+                              ? ExpiryRule{.idle_ttl = expiry.idle_ttl}
+                              : ExpiryRule{.at = expiry.at};
+  SKETCHD_RETURN_IF_ERROR(partition.Execute(name, action::Update{rule}));
+  return true;
+}
+
+}  // namespace
+
+Cluster::Cluster(const ClusterOptions& options, MemoryBudget& budget,
+                 const Access& access)
+    : peers_(PeersOverGrpc([this]() -> Members& { return *members_; },
+                           options.credentials)),
+      api_(budget, access, options.partitions, peers_.get()) {}
+
+absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(
+    const ClusterOptions& options, MemoryBudget& budget, const Access& access,
+    const Housekeeper::Schedule& schedule) {
+  SKETCHD_ASSIGN_OR_RETURN(const Nats nats, Connect(options));
+  std::unique_ptr<Cluster> cluster(new Cluster(options, budget, access));
+  for (const uint32_t partition : options.held)
+    cluster->replicas_.emplace_back(partition,
+                                    OpenerFor(nats, options, partition, budget),
+                                    cluster->api_, budget, schedule);
+  for (Replica& replica : cluster->replicas_) replica.AwaitStart();
+  cluster->members_.emplace(
+      nats, options.name + ".members", options.partitions,
+      [&replicas = cluster->replicas_, address = options.address] {
+        v1::Member self;
+        self.set_address(address);
+        for (const Replica& replica : replicas)
+          *self.add_holdings() = replica.Describe();
+        return self;
+      });
+  cluster->members_->AwaitFirstRound();
+  return cluster;
+}
+
+absl::Status Cluster::Restore(const ClusterOptions& options,
+                              std::string_view backup, MemoryBudget& budget) {
+  SKETCHD_ASSIGN_OR_RETURN(const Nats nats, Connect(options));
+  std::map<uint32_t, std::unique_ptr<Partition>> partitions;
+  for (const uint32_t partition : options.held) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        partitions[partition],
+        Persist(OpenerFor(nats, options, partition, budget)));
+  }
+  Instant taken_at;
+  uint64_t stamp = 0;
+  uint64_t added = 0;
+  uint64_t skipped = 0;
+  SKETCHD_RETURN_IF_ERROR(ReadBackup(
+      backup, taken_at, stamp,
+      [&](const std::string& name, const Expiry& expiry,
+          const AnySketch& sketch) {
+        const auto held =
+            partitions.find(PartitionOf(name, options.partitions));
+        if (held == partitions.end() || expiry.at <= held->second->Now())
+          return absl::OkStatus();
+        SKETCHD_ASSIGN_OR_RETURN(
+            const bool is_new,
+            RestoreSketch(*held->second, name, expiry, sketch));
+        ++(is_new ? added : skipped);
+        return absl::OkStatus();
+      }));
+  spdlog::info("restored {} sketches, and left {} whose names are taken", added,
+               skipped);
+  return absl::OkStatus();
+}
+
+}  // namespace sketchd::cluster

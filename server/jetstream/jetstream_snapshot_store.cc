@@ -1,0 +1,153 @@
+#include "server/jetstream/jetstream_snapshot_store.h"
+
+#include <set>
+
+#include "absl/random/random.h"
+#include "core/base/checksum.h"
+
+namespace sketchd::jetstream {
+namespace {
+
+// NATS gives a stored message back in base64, which must fit a message too.
+constexpr size_t kChunkBytes = 512 << 10;
+constexpr char kHead[] = "head";
+
+}  // namespace
+
+std::string JetStreamSnapshotStore::SubjectOf(const auto& last_word) const {
+  return fmt::format(
+      "{}{}", stream_.subject.substr(0, stream_.subject.size() - 1), last_word);
+}
+
+absl::StatusOr<JetStreamSnapshotStore::Blob> JetStreamSnapshotStore::WriteBlob(
+    const Write& write) const {
+  Blob blob{absl::Uniform<uint64_t>(absl::BitGen())};
+  absl::Status status;
+  const auto store = [&](std::string_view bytes) {
+    if (!status.ok() || bytes.empty()) return;
+    const absl::StatusOr<uint64_t> sequence =
+        nats_.Store(SubjectOf(blob.number), bytes);
+    status = sequence.status();
+    blob.chunks.push_back({sequence.value_or(0), Checksum(bytes)});
+    blob.bytes += bytes.size();
+  };
+  Writer writer(kChunkBytes, store);
+  write(writer);
+  store(std::move(writer).Finish());
+  SKETCHD_RETURN_IF_ERROR(status);
+  for (const Chunk& chunk : blob.chunks)
+    SKETCHD_RETURN_IF_ERROR(ReadChunk(chunk).status());
+  return blob;
+}
+
+absl::StatusOr<Message> JetStreamSnapshotStore::ReadChunk(
+    const Chunk& chunk) const {
+  absl::StatusOr<Message> message = nats_.Get(stream_, chunk.sequence);
+  if (absl::IsNotFound(message.status()))
+    return Aborted(
+        "message {} of {} is gone, as when a newer snapshot replaces it",
+        chunk.sequence, stream_.name);
+  if (message.ok() && Checksum(message->bytes) != chunk.checksum)
+    return DataLoss("message {} of {} fails its checksum", chunk.sequence,
+                    stream_.name);
+  return message;
+}
+
+absl::Status JetStreamSnapshotStore::ReadBlob(const Blob& blob,
+                                              const Read& read) const {
+  Message current;
+  auto next = blob.chunks.begin();
+  Reader reader(blob.bytes, [&]() -> absl::StatusOr<std::string_view> {
+    if (next == blob.chunks.end()) return "";
+    SKETCHD_ASSIGN_OR_RETURN(current, ReadChunk(*next++));
+    return current.bytes;
+  });
+  read(reader);
+  return reader.Finish();
+}
+
+absl::Status JetStreamSnapshotStore::ReadHead() {
+  const absl::StatusOr<Message> message =
+      nats_.GetLast(stream_, SubjectOf(kHead));
+  Head head;
+  std::vector<Blob> parts;
+  if (!absl::IsNotFound(message.status())) {
+    SKETCHD_RETURN_IF_ERROR(message.status());
+    SKETCHD_ASSIGN_OR_RETURN(head, Decode<Head>(message->bytes));
+    SKETCHD_RETURN_IF_ERROR(
+        ReadBlob(head.index, [&](Reader& reader) { reader.Get(parts); }));
+  }
+  head_sequence_ = message.ok() ? message->sequence : 0;
+  head_ = std::move(head);
+  parts_.clear();
+  for (const Blob& part : parts) parts_[part.number] = part;
+  return absl::OkStatus();
+}
+
+absl::Status JetStreamSnapshotStore::LoadRoot(const Read& read) {
+  SKETCHD_RETURN_IF_ERROR(ReadHead());
+  return head_sequence_ == 0 ? absl::OkStatus() : ReadBlob(head_.root, read);
+}
+
+absl::Status JetStreamSnapshotStore::LoadPart(PartNumber part,
+                                              const Read& read) {
+  if (!parts_.contains(part))
+    return DataLoss("the snapshot in {} lacks a part", stream_.name);
+  return ReadBlob(parts_.at(part), read);
+}
+
+absl::StatusOr<std::vector<PartNumber>> JetStreamSnapshotStore::ListParts() {
+  SKETCHD_RETURN_IF_ERROR(ReadHead());
+  std::vector<PartNumber> numbers;
+  numbers.reserve(parts_.size());
+  for (const auto& [number, part] : parts_) numbers.push_back(number);
+  return numbers;
+}
+
+absl::StatusOr<PartNumber> JetStreamSnapshotStore::AddPart(const Write& write) {
+  SKETCHD_ASSIGN_OR_RETURN(const Blob part, WriteBlob(write));
+  parts_[part.number] = part;
+  return part.number;
+}
+
+absl::Status JetStreamSnapshotStore::Commit(
+    Position position, const std::vector<PartNumber>& parts,
+    const Write& write) {
+  if (position <= head_.position)
+    return Aborted("another server has a later snapshot");
+  std::vector<Blob> used;
+  used.reserve(parts.size());
+  for (const PartNumber part : parts) used.push_back(parts_.at(part));
+  Head head{position};
+  SKETCHD_ASSIGN_OR_RETURN(head.root, WriteBlob(write));
+  SKETCHD_ASSIGN_OR_RETURN(
+      head.index, WriteBlob([&](Writer& writer) { writer.Put(used); }));
+  SKETCHD_ASSIGN_OR_RETURN(
+      head_sequence_,
+      nats_.Store(SubjectOf(kHead), Encode(head), head_sequence_));
+  head_ = std::move(head);
+  has_committed_ = true;
+  return absl::OkStatus();
+}
+
+// Left to the server that wrote the head.
+absl::Status JetStreamSnapshotStore::KeepOnly(
+    const std::vector<PartNumber>& parts) {
+  if (!std::exchange(has_committed_, false)) return absl::OkStatus();
+  std::set<std::string> kept = {SubjectOf(head_.root.number),
+                                SubjectOf(head_.index.number)};
+  for (const PartNumber part : parts) kept.insert(SubjectOf(part));
+  SKETCHD_ASSIGN_OR_RETURN(const Nats::Extent extent, nats_.ExtentOf(stream_));
+  for (const std::string& subject : extent.subjects) {
+    if (!kept.contains(subject))
+      SKETCHD_RETURN_IF_ERROR(nats_.Purge(stream_, subject, head_sequence_));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Position> JetStreamSnapshotStore::SharedPosition() {
+  SKETCHD_RETURN_IF_ERROR(ReadHead());
+  return head_.position;
+}
+
+}  // namespace sketchd::jetstream

@@ -1,0 +1,65 @@
+#ifndef SKETCHD_SERVER_JETSTREAM_JETSTREAM_SNAPSHOT_STORE_H_
+#define SKETCHD_SERVER_JETSTREAM_JETSTREAM_SNAPSHOT_STORE_H_
+
+#include <map>
+
+#include "server/jetstream/nats.h"
+#include "server/storage/snapshot_store.h"
+
+namespace sketchd::jetstream {
+
+// Snapshots in a stream that a partition's holders share (docs/formats.md).
+//
+// A new head is stored only if it follows the one that its snapshot began from,
+// and a snapshot reuses only that head's parts. So whatever is older than a
+// head and not its own is garbage.
+class JetStreamSnapshotStore final : public SnapshotStore {
+ public:
+  // The stream's subject ends in ".*".
+  JetStreamSnapshotStore(Nats nats, Stream stream)
+      : nats_(std::move(nats)), stream_(std::move(stream)) {}
+
+  absl::Status LoadRoot(const Read& read) override;
+  absl::Status LoadPart(PartNumber part, const Read& read) override;
+  absl::StatusOr<std::vector<PartNumber>> ListParts() override;
+  absl::StatusOr<PartNumber> AddPart(const Write& write) override;
+  absl::Status Commit(Position position, const std::vector<PartNumber>& parts,
+                      const Write& write) override;
+  absl::Status KeepOnly(const std::vector<PartNumber>& parts) override;
+  absl::StatusOr<Position> SharedPosition() override;
+
+ private:
+  struct Chunk {
+    uint64_t sequence = 0;
+    uint64_t checksum = 0;
+  };
+  // Bytes of any length, under a subject of their own.
+  struct Blob {
+    uint64_t number = 0;
+    uint64_t bytes = 0;
+    std::vector<Chunk> chunks;
+  };
+  struct Head {
+    Position position = 0;
+    Blob root;
+    Blob index;  // Lists the parts.
+  };
+
+  std::string SubjectOf(const auto& last_word) const;
+  // Returns only once it has read it back.
+  absl::StatusOr<Blob> WriteBlob(const Write& write) const;
+  absl::StatusOr<Message> ReadChunk(const Chunk& chunk) const;
+  absl::Status ReadBlob(const Blob& blob, const Read& read) const;
+  absl::Status ReadHead();
+
+  const Nats nats_;
+  const Stream stream_;
+  uint64_t head_sequence_ = 0;
+  Head head_;
+  std::map<PartNumber, Blob> parts_;  // The head's, and those added since.
+  bool has_committed_ = false;
+};
+
+}  // namespace sketchd::jetstream
+
+#endif  // SKETCHD_SERVER_JETSTREAM_JETSTREAM_SNAPSHOT_STORE_H_

@@ -1,0 +1,105 @@
+// What sketchd needs of nats.c, with statuses and destructors.
+
+#ifndef SKETCHD_SERVER_JETSTREAM_NATS_H_
+#define SKETCHD_SERVER_JETSTREAM_NATS_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/base/time.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+struct __jsCtx;
+struct __natsConnection;
+struct __natsSubscription;
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace sketchd::jetstream {
+
+// A NATS server's default, less some for headers.
+inline constexpr size_t kMaxMessageBytes = (1 << 20) - 512;
+
+struct NatsOptions {
+  std::string urls;  // With commas between.
+  // Paths, or empty.
+  std::string credentials;
+  std::string ca;
+  std::string certificate;
+  std::string key;
+};
+
+struct Stream {
+  std::string name;
+  std::string subject;
+};
+
+struct Message {
+  uint64_t sequence = 0;  // In its stream, if it has one.
+  std::string_view bytes;
+  std::shared_ptr<void> owner;
+};
+
+class Subscription {
+ public:
+  explicit Subscription(__natsSubscription* subscription);
+
+  // None if nothing came in time.
+  absl::StatusOr<std::optional<Message>> Next(Duration patience);
+
+ private:
+  std::shared_ptr<__natsSubscription> subscription_;
+};
+
+// A connection that mends itself. A call that gets no answer within two seconds
+// is UNAVAILABLE, and may still take effect. Thread-safe.
+class Nats {
+ public:
+  static absl::StatusOr<Nats> Connect(const NatsOptions& options);
+
+  absl::Status Publish(const std::string& subject,
+                       std::string_view bytes) const;
+  absl::StatusOr<Subscription> Subscribe(const std::string& subject) const;
+
+  // Creates it if it is missing. FAILED_PRECONDITION if it has another
+  // description, or settings under which it could drop a message.
+  absl::Status EnsureStream(const Stream& stream,
+                            const std::string& description, int replicas) const;
+
+  // Returns the sequence number, once a majority of the stream's replicas have
+  // it. RESOURCE_EXHAUSTED if the stream is full. With `follows`, ABORTED
+  // unless that is the last on the subject, or 0 and there is none.
+  absl::StatusOr<uint64_t> Store(
+      const std::string& subject, std::string_view bytes,
+      std::optional<uint64_t> follows = std::nullopt) const;
+
+  // NOT_FOUND if there is none.
+  absl::StatusOr<Message> Get(const Stream& stream, uint64_t sequence) const;
+  absl::StatusOr<Message> GetLast(const Stream& stream,
+                                  const std::string& subject) const;
+  // From `first` on. It skips what has been purged, and may stop without a
+  // word.
+  absl::StatusOr<Subscription> Consume(const Stream& stream,
+                                       uint64_t first) const;
+
+  struct Extent {
+    uint64_t first = 0;
+    uint64_t last = 0;
+    std::vector<std::string> subjects;
+  };
+  absl::StatusOr<Extent> ExtentOf(const Stream& stream) const;
+
+  // Drops the subject's messages before `first_kept`.
+  absl::Status Purge(const Stream& stream, const std::string& subject,
+                     uint64_t first_kept) const;
+
+ private:
+  std::shared_ptr<__natsConnection> connection_;
+  std::shared_ptr<__jsCtx> context_;
+};
+
+}  // namespace sketchd::jetstream
+
+#endif  // SKETCHD_SERVER_JETSTREAM_NATS_H_

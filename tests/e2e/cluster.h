@@ -1,0 +1,65 @@
+#ifndef SKETCHD_TESTS_E2E_CLUSTER_H_
+#define SKETCHD_TESTS_E2E_CLUSTER_H_
+
+#include <thread>
+
+#include "tests/e2e/fixture.h"
+
+namespace sketchd {
+
+inline testing::AssertionResult Eventually(
+    const std::function<bool()>& condition) {
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::seconds(90);
+  for (; !condition(); std::this_thread::sleep_for(Duration(50))) {
+    if (std::chrono::steady_clock::now() > deadline)
+      return testing::AssertionFailure() << "it never happened";
+  }
+  return testing::AssertionSuccess();
+}
+
+// Real NATS servers, and a sketchd for each call of AddServer.
+class WithCluster : public testing::Test {
+ protected:
+  static constexpr uint32_t kPartitions = 2;
+
+  explicit WithCluster(size_t nats_servers)
+      : nats_servers_(nats_servers), nats_(nats_servers) {}
+
+  ~WithCluster() override {
+    for (size_t i = 0; i < servers_.size() && HasFailure(); ++i)
+      std::cerr << "server " << i << ":\n" << servers_[i].log();
+  }
+
+  std::vector<std::string> FlagsWith(std::vector<std::string> flags) const {
+    flags.insert(flags.end(), {"--nats", nats_.urls(), "--partitions",
+                               std::to_string(kPartitions), "--nats-replicas",
+                               std::to_string(nats_servers_)});
+    return flags;
+  }
+
+  ServerProcess& AddServer(std::vector<std::string> flags = {}) {
+    return servers_.emplace_back(FlagsWith(std::move(flags)));
+  }
+
+  static std::string NameIn(uint32_t partition, std::string name) {
+    while (PartitionOf(name, kPartitions) != partition) name += '+';
+    return name;
+  }
+
+  static v1::Topology TopologyAt(const ServerProcess& server,
+                                 const client::Credentials& credentials = {}) {
+    return client::Client(server.address(), credentials)
+        .Call<v1::LocateResponse>(v1::LocateRequest())
+        .value()
+        .topology();
+  }
+
+  const size_t nats_servers_;
+  NatsProcesses nats_;
+  std::deque<ServerProcess> servers_;
+};
+
+}  // namespace sketchd
+
+#endif  // SKETCHD_TESTS_E2E_CLUSTER_H_

@@ -1,0 +1,183 @@
+// What docs/cluster.md promises when parts of a cluster fail.
+
+#include "tests/e2e/cluster.h"
+
+namespace sketchd {
+namespace {
+
+class ClusterFaults : public WithCluster {
+ protected:
+  ClusterFaults() : WithCluster(3) {}
+
+  // Whether every server serves every partition, and has the same digest of it.
+  bool Agree(const client::Client& client) {
+    if (!client.Call<v1::SnapshotResponse>(v1::SnapshotRequest()).ok())
+      return false;
+    std::this_thread::sleep_for(Duration(200));
+    std::set<std::tuple<uint32_t, uint64_t, uint64_t>> digests;
+    for (const ServerProcess& server : servers_) {
+      const v1::Topology topology = TopologyAt(server);
+      for (const v1::Holding& holding : topology.members(0).holdings()) {
+        if (holding.digest_position() == 0) return false;
+        digests.emplace(holding.partition(), holding.digest_position(),
+                        holding.digest());
+      }
+    }
+    return digests.size() == kPartitions;
+  }
+};
+
+// Adds to a sketch of each of several kinds until it is stopped, and must never
+// fail.
+class SteadyWriter {
+ public:
+  SteadyWriter(const client::Client& client, const std::string& tag)
+      : counts_(client.Create<client::CountMin>(tag + "counts", {.error = 1e-3})
+                    .value()),
+        seen_(client
+                  .Create<client::BloomFilter>(tag + "seen",
+                                               {.capacity = 100, .error = 1e-9})
+                  .value()),
+        top_(client.Create<client::TopK>(tag + "top", {}).value()),
+        digest_(
+            client
+                .Create<client::TDigest>(tag + "digest", {},
+                                         {.window = {{std::chrono::hours(1)}}})
+                .value()),
+        thread_([this](const std::stop_token& stop) {
+          while (!stop.stop_requested() && !testing::Test::HasFailure())
+            Write();
+        }) {}
+
+  bool GoesOn() const {
+    return Eventually(
+        [this, target = rounds_ + 10] { return rounds_ >= target; });
+  }
+
+  void StopAndCheck() {
+    thread_ = {};
+    EXPECT_EQ(counts_.Count("each").value(), rounds_);
+    EXPECT_EQ(top_.Top()->total_weight, 50 * rounds_);
+    EXPECT_EQ(digest_.Describe({})->total_weight, 50 * rounds_);
+  }
+
+ private:
+  void Write() {
+    const Keys keys = Keys::Urls(50 * rounds_, 50);
+    std::vector<double> values;
+    for (const Hash hash : HashItems(keys, false))
+      values.push_back(std::sqrt(hash));
+    ASSERT_OK(counts_.Add("each"));
+    ASSERT_EQ(seen_.AddMany(keys.items()),
+              absl::StatusOr<Flags>(Flags(keys.size(), 1)));
+    ASSERT_OK(top_.AddMany(keys.items()));
+    ASSERT_OK(digest_.AddMany(values));
+    ASSERT_EQ(counts_.Count("each"), absl::StatusOr<uint64_t>(rounds_ + 1));
+    ++rounds_;
+    std::this_thread::sleep_for(Duration(10));
+  }
+
+  const client::CountMin counts_;
+  const client::BloomFilter seen_;
+  const client::TopK top_;
+  const client::TDigest digest_;
+  std::atomic<uint64_t> rounds_ = 0;
+  std::jthread thread_;
+};
+
+TEST_F(ClusterFaults,
+       NoAcknowledgedWriteIsLostOrRepeatedAndReplicasEndTheSame) {
+  const std::string addresses =
+      fmt::format("{},{}", AddServer({"--snapshot-every", "3s"}).address(),
+                  AddServer({"--snapshot-every", "3s"}).address());
+  setenv("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512F,-AVX2,-AVX,-FMA,-FMA4",
+         1);
+  AddServer({"--no-vectors"});
+  // Each client prefers a replica of its own choosing.
+  std::deque<client::Client> clients;
+  std::deque<SteadyWriter> writers;
+  for (uint32_t i = 0; i < 4; ++i) {
+    writers.emplace_back(
+        clients.emplace_back(addresses, std::chrono::seconds(100)),
+        "{" + NameIn(i % kPartitions, std::to_string(i)) + "}");
+  }
+  const auto go_on = [&] {
+    return std::ranges::all_of(writers, &SteadyWriter::GoesOn);
+  };
+  const auto pause = [&](pid_t pid) {
+    kill(pid, SIGSTOP);
+    const bool went_on = go_on();
+    kill(pid, SIGCONT);
+    return went_on && go_on();
+  };
+
+  servers_[0].Stop(SIGKILL);
+  ASSERT_TRUE(go_on());
+  servers_[0].Start();
+  for (const ServerProcess& server : servers_) ASSERT_TRUE(pause(server.pid()));
+  // Each in turn, and so each stream's leader.
+  for (size_t number = 0; number < 3; ++number) {
+    SCOPED_TRACE(number);
+    nats_.Kill(number);
+    ASSERT_TRUE(go_on());
+    nats_.Start(number);
+    ASSERT_TRUE(pause(nats_.pid((number + 1) % 3)));
+  }
+
+  const client::Client impatient(servers_[0].address(),
+                                 std::chrono::seconds(6));
+  auto counts = impatient.Create<client::CountMin>("outage", {}).value();
+  nats_.Kill(0);
+  nats_.Kill(1);
+  const absl::Status refusal = counts.Add("x");
+  EXPECT_TRUE(Fails(refusal, Code::kUnavailable, "quorum"));
+  counts.set_allow_stale(true);
+  EXPECT_OK(counts.Count("x"));
+  nats_.Start(0);
+  nats_.Start(1);
+  ASSERT_TRUE(go_on());
+
+  ASSERT_OK(clients[0].Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+  AddServer();
+  ASSERT_TRUE(go_on());
+  for (SteadyWriter& writer : writers) writer.StopAndCheck();
+  EXPECT_TRUE(Eventually([&] { return Agree(clients[0]); }));
+  for (const auto sketches = clients[0].List().value();
+       const v1::SketchInfo& info : sketches) {
+    std::set<std::string> exports;
+    for (const ServerProcess& server : servers_)
+      exports.insert(
+          client::Client(server.address()).Export(info.name()).value());
+    EXPECT_EQ(exports.size(), 1U) << info.name();
+  }
+}
+
+class ClusterGaps : public WithCluster {
+ protected:
+  ClusterGaps() : WithCluster(1) {}
+};
+
+TEST_F(ClusterGaps, AServerThatMissedWhatWasTrimmedRebuilds) {
+  const client::Client first(AddServer().address());
+  const ServerProcess& late = AddServer();
+  const auto counts = first.Create<client::CountMin>("counts", {}).value();
+  const client::Client second(late.address());
+  const auto read = second.Open<client::CountMin>("counts").value();
+  kill(late.pid(), SIGSTOP);
+  // Or the messages would wait for it in its socket.
+  std::this_thread::sleep_for(Duration(500));
+  nats_.Kill(0);
+  nats_.Start(0);
+  for (int i = 0; i < 10; ++i) ASSERT_OK(counts.Add("x"));
+  ASSERT_OK(first.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+  kill(late.pid(), SIGCONT);
+  EXPECT_EQ(read.Count("x").value(), 10U);
+  EXPECT_THAT(late.log(), testing::HasSubstr("the log has a gap"));
+  EXPECT_TRUE(Eventually([&] {
+    return second.Call<v1::GetStatusResponse>(v1::GetStatusRequest())
+               ->sketches() == 1;
+  }));
+}
+
+}  // namespace
+}  // namespace sketchd
