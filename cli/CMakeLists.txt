@@ -1,11 +1,13 @@
 sketchd_library(cli
   SOURCES
+    add_batch.cc
     arguments.cc
     bench_command.cc
     bench_syntax.cc
     block_reader.cc
     blocklist_commands.cc
     blocklist_syntax.cc
+    command_line.cc
     create_syntax.cc
     csv_column.cc
     document_commands.cc
@@ -14,13 +16,16 @@ sketchd_library(cli
     feed_reader.cc
     item_source.cc
     item_stream.cc
+    json_records.cc
     line_reader.cc
     load.cc
     load_calls.cc
     output.cc
     query_commands.cc
+    row_values.cc
     sample.cc
     sketch_commands.cc
+    table_records.cc
     whole_file.cc
   PUBLIC sketchd::client
   PRIVATE Boost::json CLI11::CLI11 ${CSV_LIBRARY} ICU::uc LibArchive::LibArchive ZLIB::ZLIB)

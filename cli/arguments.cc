@@ -4,25 +4,13 @@
 
 #include <cstdlib>
 
+#include "cli/command_line.h"
+#include "cli/row_values.h"
 #include "cli/syntax.h"
 #include "cli/whole_file.h"
 
 namespace sketchd::cli {
 namespace {
-
-// CLI11 says only that a command is required, even after an unknown one.
-std::string Explain(const CLI::App* app, const CLI::Error& error) {
-  while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
-  std::vector<std::string> choices;
-  for (const CLI::App* choice : app->get_subcommands({})) {
-    if (!choice->get_name().empty()) choices.push_back(choice->get_name());
-  }
-  if (choices.empty() || error.get_name() != "RequiredError") {
-    return fmt::format("sketchctl: {}; see --help\n", Printable(error.what()));
-  }
-  return fmt::format("{} must be followed by one of: {}\n", app->get_name(),
-                     fmt::join(choices, ", "));
-}
 
 void AddSkipMissing(CLI::App& app, Arguments& args) {
   app.add_flag_callback(
@@ -58,9 +46,23 @@ CLI::App& WithItems(CLI::App& app, Arguments& args) {
                                        "Take this column of a CSV or TSV file")
                             ->type_name("NAME")
                             ->excludes(given);
+  app.add_option_function<std::string>(
+         "--total-row",
+         [&](const std::string& choice) {
+           items.total_row =
+               choice == "keep" ? TotalRow::kKeep : TotalRow::kSkip;
+         },
+         "For a table whose last row starts with \"Total\"")
+      ->check(CLI::IsMember({"skip", "keep"}))
+      ->needs(column);
+  CLI::Option* field =
+      app.add_option("--field", items.field,
+                     "Take this field of JSON Lines, such as user.id")
+          ->type_name("PATH")
+          ->excludes(given, column);
   CLI::Option* encoding = AddEncoding(app, args)->excludes(given);
   app.add_flag("--raw", items.text.raw, "Take each line's bytes as they are")
-      ->excludes(words, column, encoding);
+      ->excludes(words, column, field, encoding);
   return app;
 }
 
@@ -126,10 +128,22 @@ void DeclareEdits(const Commands& commands) {
       WithItems(commands.AddNamed(Add, "add", "Add items",
                                   "add words --file book.txt --words"),
                 args);
-  AddParsed(add, "--weight", "N", ParseCount, args.weight,
-            "Count each item this many times");
-  AddParsed(add, "--time", "TIME", ParseInstant, args.time,
-            "For a window: when the items happened");
+  CLI::Option* weight = AddParsed(add, "--weight", "N", ParseCount, args.weight,
+                                  "Count each item this many times");
+  CLI::Option* time = AddParsed(add, "--time", "TIME", ParseInstant, args.time,
+                                "For a window: when the items happened");
+  add.add_option("--weight-column,--weight-field", args.weight_column,
+                 "Take each row's weight from here")
+      ->type_name("NAME")
+      ->excludes(weight);
+  CLI::Option* times =
+      add.add_option("--time-column,--time-field", args.time_column,
+                     "For a window: take each row's time from here")
+          ->type_name("NAME")
+          ->excludes(time);
+  AddParsed(add, "--time-zone", "ZONE", ParseTimeZone, args.time_zone,
+            "For those that have no offset, such as Europe/Paris")
+      ->needs(times);
   CLI::App& remove =
       WithItems(commands.AddNamed(
                     Remove, "remove",
@@ -260,7 +274,7 @@ Arguments ParseArguments(int argc, char** argv) {
                  .timeout = std::chrono::minutes(5)};
   bool json = false;
   CLI::App app("Works with the sketches in a sketchd server.", "sketchctl");
-  app.require_subcommand(1)->fallthrough()->failure_message(Explain);
+  app.require_subcommand(1)->fallthrough();
   app.set_version_flag("--version", "sketchctl " SKETCHD_VERSION);
   app.add_option(
          "--server", args.server,
@@ -291,11 +305,7 @@ Arguments ParseArguments(int argc, char** argv) {
       ->required();
   commands.Add(Status, "status", "Show the server's memory and log", "status");
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    std::exit(app.exit(error) == 0 ? EXIT_SUCCESS : 2);
-  }
+  ParseOrExit(app, {argv + 1, argv + argc});
   args.audience = DetectAudience(json);
   return args;
 }

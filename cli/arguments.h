@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "cli/feed_reader.h"
 #include "cli/item_source.h"
 #include "cli/load.h"
@@ -36,6 +37,9 @@ struct Arguments {
   ItemSource items;
   std::optional<uint64_t> weight;
   std::optional<Instant> time;
+  std::string weight_column;
+  std::string time_column;
+  std::optional<absl::TimeZone> time_zone;
   std::string path;
   std::vector<std::string> paths;
   std::optional<std::string> id;

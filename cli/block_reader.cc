@@ -1,6 +1,8 @@
 #include "cli/block_reader.h"
 
 #include <archive_entry.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
@@ -13,18 +15,32 @@ BlockReader::~BlockReader() {
 }
 
 absl::StatusOr<std::string_view> BlockReader::Next() {
-  if (!is_gzip_) {
-    SKETCHD_RETURN_IF_ERROR(Refill());
-    if (unread_.empty()) return unread_;
-    is_gzip_ = unread_.starts_with("\x1f\x8b");
-    constexpr int kGzipOnly = 16 + MAX_WBITS;
-    if (*is_gzip_) {
-      inflateInit2(&zlib_, kGzipOnly);
-    } else {
-      SKETCHD_RETURN_IF_ERROR(OpenArchive());
-    }
+  if (!packing_) SKETCHD_RETURN_IF_ERROR(Open());
+  if (packing_ == Packing::kGzip) return Inflate();
+  if (packing_ == Packing::kOther) return Unpack();
+  SKETCHD_RETURN_IF_ERROR(Refill());
+  return std::exchange(unread_, {});
+}
+
+absl::Status BlockReader::Open() {
+  // What it takes to tell the formats apart. A shorter line cannot wait for
+  // that.
+  constexpr size_t kSignatureBytes = 16;
+  for (size_t added = 1; added > 0 && unread_.size() < kSignatureBytes &&
+                         !unread_.ends_with('\n');) {
+    SKETCHD_ASSIGN_OR_RETURN(added, ReadMore());
   }
-  return *is_gzip_ ? Inflate() : Unpack();
+  if (unread_.starts_with("\x1f\x8b")) {
+    constexpr int kGzipOnly = 16 + MAX_WBITS;
+    inflateInit2(&zlib_, kGzipOnly);
+    packing_ = Packing::kGzip;
+    return absl::OkStatus();
+  }
+  const bool is_short_line =
+      unread_.size() < kSignatureBytes && unread_.ends_with('\n');
+  packing_ =
+      unread_.empty() || is_short_line ? Packing::kNone : Packing::kOther;
+  return packing_ == Packing::kOther ? OpenArchive() : absl::OkStatus();
 }
 
 absl::Status BlockReader::OpenArchive() {
@@ -38,7 +54,8 @@ absl::Status BlockReader::OpenArchive() {
   const auto read = [](archive* /*archive*/, void* self,
                        const void** block) -> la_ssize_t {
     auto& reader = *static_cast<BlockReader*>(self);
-    if (!reader.Refill().ok()) return ARCHIVE_FATAL;
+    reader.read_failure_ = reader.Refill();
+    if (!reader.read_failure_.ok()) return ARCHIVE_FATAL;
     *block = reader.unread_.data();
     reader.file_bytes_ += std::ssize(reader.unread_);
     return std::ssize(std::exchange(reader.unread_, {}));
@@ -52,18 +69,33 @@ absl::Status BlockReader::OpenArchive() {
 }
 
 absl::StatusOr<std::string_view> BlockReader::Unpack() {
-  if (ended_) return std::string_view();
-  const la_ssize_t size =
-      archive_read_data(archive_, output_.data(), output_.size());
-  if (size < 0) return Damaged();
-  ended_ = size == 0;
+  while (unpacked_.empty() && !ended_) {
+    const void* block = nullptr;
+    size_t size = 0;
+    la_int64_t offset = 0;
+    const int result =
+        archive_read_data_block(archive_, &block, &size, &offset);
+    ended_ = result == ARCHIVE_EOF;
+    if (ended_) {
+      SKETCHD_RETURN_IF_ERROR(CheckEnd());
+    } else if (result == ARCHIVE_OK) {
+      unpacked_ = {static_cast<const char*>(block), size};
+    } else {
+      return Damaged();
+    }
+  }
+  const std::string_view block = unpacked_.substr(0, kBlockBytes);
+  unpacked_.remove_prefix(block.size());
+  return block;
+}
+
+absl::Status BlockReader::CheckEnd() {
   // libarchive takes what it cannot read after a bzip2 stream for the end.
-  if (ended_ && archive_format(archive_) == ARCHIVE_FORMAT_RAW &&
+  if (archive_format(archive_) == ARCHIVE_FORMAT_RAW &&
       archive_filter_bytes(archive_, -1) != file_bytes_)
     return Damaged();
-
-  const int next = ended_ ? NextFile() : ARCHIVE_EOF;
-  if (next == ARCHIVE_EOF) return std::string_view(output_.data(), size);
+  const int next = NextFile();
+  if (next == ARCHIVE_EOF) return absl::OkStatus();
   return next < ARCHIVE_WARN
              ? Damaged()
              : InvalidArgument(
@@ -80,16 +112,35 @@ int BlockReader::NextFile() {
 }
 
 absl::Status BlockReader::Damaged() const {
+  SKETCHD_RETURN_IF_ERROR(read_failure_);
   const char* cause = archive_error_string(archive_);
   return InvalidArgument("the file is unreadable, damaged or cut short{}{}",
                          cause ? ": " : "", cause ? cause : "");
 }
 
 absl::Status BlockReader::Refill() {
-  if (!unread_.empty()) return absl::OkStatus();
-  unread_ = {input_.data(), std::fread(input_.data(), 1, input_.size(), file_)};
-  return std::ferror(file_) == 0 ? absl::OkStatus()
-                                 : absl::ErrnoToStatus(errno, "cannot read");
+  return unread_.empty() ? ReadMore().status() : absl::OkStatus();
+}
+
+absl::StatusOr<size_t> BlockReader::ReadMore() {
+  using Clock = std::chrono::steady_clock;
+  // A terminal gives its end only once.
+  if (file_ended_) return 0;
+  const auto wait =
+      std::chrono::ceil<std::chrono::milliseconds>(next_pause_ - Clock::now());
+  pollfd input{file_, POLLIN};
+  if (on_pause_ &&
+      poll(&input, 1, static_cast<int>(std::max<int64_t>(wait.count(), 0))) ==
+          0) {
+    SKETCHD_RETURN_IF_ERROR(on_pause_());
+    next_pause_ = Clock::now() + kPauseEvery;
+  }
+  const ssize_t added = read(file_, input_.data() + unread_.size(),
+                             input_.size() - unread_.size());
+  if (added < 0) return absl::ErrnoToStatus(errno, "cannot read");
+  file_ended_ = added == 0;
+  unread_ = {input_.data(), unread_.size() + added};
+  return added;
 }
 
 absl::StatusOr<std::string_view> BlockReader::Inflate() {

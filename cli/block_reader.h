@@ -4,7 +4,8 @@
 #include <archive.h>
 #include <zlib.h>
 
-#include <cstdio>
+#include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,7 +21,10 @@ class BlockReader {
  public:
   static constexpr size_t kBlockBytes = 64 << 10;
 
-  explicit BlockReader(FILE* file) : file_(file) {}
+  // While a pipe keeps it waiting, it calls `on_pause`, if set, within a tenth
+  // of a second.
+  BlockReader(int file, std::function<absl::Status()> on_pause)
+      : file_(file), on_pause_(std::move(on_pause)) {}
   BlockReader(const BlockReader&) = delete;
   BlockReader& operator=(const BlockReader&) = delete;
   ~BlockReader();
@@ -29,23 +33,36 @@ class BlockReader {
   absl::StatusOr<std::string_view> Next();
 
  private:
+  static constexpr std::chrono::milliseconds kPauseEvery{100};
+  enum class Packing { kNone, kGzip, kOther };
+
+  absl::Status Open();
   absl::Status Refill();
+  // Returns how many bytes it added to `unread_`.
+  absl::StatusOr<size_t> ReadMore();
   absl::StatusOr<std::string_view> Inflate();
   absl::Status OpenArchive();
   absl::StatusOr<std::string_view> Unpack();
+  absl::Status CheckEnd();
   // Moves to the archive's next file, and gives libarchive's result.
   int NextFile();
   absl::Status Damaged() const;
 
-  FILE* file_;
+  const int file_;
+  const std::function<absl::Status()> on_pause_;
+  std::chrono::steady_clock::time_point next_pause_ =
+      std::chrono::steady_clock::now() + kPauseEvery;
+  absl::Status read_failure_;  // Under libarchive.
   std::string input_ = std::string(kBlockBytes, '\0');
   std::string output_ = std::string(kBlockBytes, '\0');
   std::string_view unread_;
-  std::optional<bool> is_gzip_;
+  std::string_view unpacked_;
+  std::optional<Packing> packing_;
   bool between_members_ = false;
   z_stream zlib_{};
   archive* archive_ = nullptr;
-  bool ended_ = false;
+  bool file_ended_ = false;
+  bool ended_ = false;      // Of what the archive holds.
   int64_t file_bytes_ = 0;  // Read so far.
 };
 

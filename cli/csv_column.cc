@@ -1,6 +1,7 @@
 #include "cli/csv_column.h"
 
 #include <csv.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -15,11 +16,14 @@ namespace {
 
 constexpr size_t kMaxLinesBeforeHeader = 100;
 
-using Row = std::vector<std::string>;
-
-bool SameIgnoringCase(std::string_view a, std::string_view b) {
-  const Hashes hashes = HashItems({{a, b}}, /*ignore_case=*/true);
-  return hashes[0] == hashes[1];
+std::vector<size_t> PlacesOf(std::string_view name, const Cells& header,
+                             bool ignore_case) {
+  std::vector<size_t> places;
+  for (size_t place = 0; place < header.size(); ++place) {
+    const Hashes hashes = HashItems({{name, Trim(header[place])}}, ignore_case);
+    if (hashes[0] == hashes[1]) places.push_back(place);
+  }
+  return places;
 }
 
 }  // namespace
@@ -39,7 +43,7 @@ class CsvParser {
   ~CsvParser() { csv_free(&parser_); }
 
   // The row that the line completes. Empty for a blank line or an open quote.
-  absl::StatusOr<Row> Parse(std::string_view line) {
+  absl::StatusOr<Cells> Parse(std::string_view line) {
     open_bytes_ += line.size();
     if (!Push(line) || !Push("\n")) {
       return InvalidArgument(
@@ -74,8 +78,8 @@ class CsvParser {
   }
 
   csv_parser parser_{};
-  Row cells_;
-  Row complete_;
+  Cells cells_;
+  Cells complete_;
   size_t open_bytes_ = 0;
 };
 
@@ -84,41 +88,44 @@ CsvColumn::~CsvColumn() = default;
 
 absl::Status CsvColumn::Feed(std::string_view line, const Consumer& consume) {
   if (!parser_) return TryHeader(line);
-  SKETCHD_ASSIGN_OR_RETURN(Row row, parser_->Parse(line));
+  SKETCHD_ASSIGN_OR_RETURN(Cells row, parser_->Parse(line));
   if (std::ranges::all_of(row, &std::string::empty)) return absl::OkStatus();
-  while (row.size() > width_ && row.back().empty()) row.pop_back();
-  if (row.size() > width_ || row.size() <= column_) {
+  row_ = std::move(row);
+  while (row_.size() > width() && row_.back().empty()) row_.pop_back();
+  if (row_.size() > width() || row_.size() <= column_) {
     return InvalidArgument("the row has {} cells and the header has {}",
-                           row.size(), width_);
+                           row_.size(), width());
   }
-  row_was_short_ = row.size() < width_;
-  return consume(row[column_]);
+  return consume(row_[column_]);
 }
 
 absl::Status CsvColumn::TryHeader(std::string_view line) {
-  constexpr std::string_view kSeparators = ",;\t|";
   // An exact match with any separator comes before one that ignores case.
-  for (size_t attempt = 0; attempt < 2 * kSeparators.size(); ++attempt) {
-    const auto is_ours = [&](const std::string& cell) {
-      return attempt < kSeparators.size() ? cell == name_
-                                          : SameIgnoringCase(cell, name_);
-    };
-    auto parser =
-        std::make_unique<CsvParser>(kSeparators[attempt % kSeparators.size()]);
-    const Row row = parser->Parse(line).value_or(Row());
-    const auto found = std::ranges::find_if(row, is_ours);
-    if (found == row.end()) continue;
-    if (std::ranges::count_if(row, is_ours) > 1) {
-      return InvalidArgument("more than one column is named {:?}", name_);
+  for (const bool ignore_case : {false, true}) {
+    for (const char separator : {',', ';', '\t', '|'}) {
+      auto parser = std::make_unique<CsvParser>(separator);
+      Cells row = parser->Parse(line).value_or(Cells());
+      if (PlacesOf(name_, row, ignore_case).empty()) continue;
+      parser_ = std::move(parser);
+      header_ = std::move(row);
+      SKETCHD_ASSIGN_OR_RETURN(column_, Find(name_));
+      return absl::OkStatus();
     }
-    parser_ = std::move(parser);
-    column_ = found - row.begin();
-    width_ = row.size();
-    return absl::OkStatus();
   }
   if (first_line_.empty()) first_line_ = line.substr(0, 200);
   return ++lines_before_header_ > kMaxLinesBeforeHeader ? NoHeader()
                                                         : absl::OkStatus();
+}
+
+absl::StatusOr<size_t> CsvColumn::Find(const std::string& name) const {
+  for (const bool ignore_case : {false, true}) {
+    const std::vector<size_t> places = PlacesOf(name, header_, ignore_case);
+    if (places.size() == 1) return places[0];
+    if (places.size() > 1)
+      return InvalidArgument("more than one column is named {:?}", name);
+  }
+  return InvalidArgument("no column is named {:?}; the header has {}", name,
+                         fmt::join(header_, ", "));
 }
 
 absl::Status CsvColumn::Finish() const {

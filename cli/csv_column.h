@@ -11,6 +11,7 @@
 namespace sketchd::cli {
 
 class CsvParser;
+using Cells = std::vector<std::string>;
 
 // Picks one column out of a table that comes line by line.
 //
@@ -28,9 +29,11 @@ class CsvColumn {
   absl::Status Finish() const;
 
   // The header's cells. 0 until it is found.
-  size_t width() const { return width_; }
-  // Whether the latest row had fewer.
-  bool row_was_short() const { return row_was_short_; }
+  size_t width() const { return header_.size(); }
+  // The place of another column, once it is.
+  absl::StatusOr<size_t> Find(const std::string& name) const;
+  // The latest that was not empty.
+  const Cells& row() const { return row_; }
 
  private:
   absl::Status TryHeader(std::string_view line);
@@ -42,8 +45,8 @@ class CsvColumn {
 
   std::unique_ptr<CsvParser> parser_;  // Set once the header is found.
   size_t column_ = 0;
-  size_t width_ = 0;
-  bool row_was_short_ = false;
+  Cells header_;
+  Cells row_;
 };
 
 }  // namespace sketchd::cli

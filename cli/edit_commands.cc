@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "cli/add_batch.h"
 #include "cli/commands.h"
 #include "cli/item_stream.h"
+#include "cli/row_values.h"
 
 namespace sketchd::cli {
 namespace {
@@ -39,18 +41,21 @@ std::string CountItems(uint64_t count) {
 
 struct Tally {
   uint64_t items = 0;
+  uint64_t late = 0;                // Of those.
   std::optional<uint64_t> flagged;  // None if the kind gives no flags.
 };
 
 // An error says how many items went through before it.
-absl::StatusOr<Tally> StreamEdits(const Arguments& args, std::string_view doing,
-                                  const Consumer& check,
+absl::StatusOr<Tally> StreamEdits(const Arguments& args,
+                                  const ItemSource& source,
+                                  std::string_view doing, const Consumer& check,
                                   const SendItems& send) {
   Tally tally;
   const absl::Status status = StreamItems(
-      args.items, kEditsPerCall, check, send,
+      source, kEditsPerCall, check, send,
       [&](Items items, const v1::OperationResult& result) {
         tally.items += items.size();
+        tally.late += result.add().late();
         const auto& flags =
             result.has_add() ? result.add().is_new() : result.remove().found();
         if (!flags.empty())
@@ -64,6 +69,8 @@ absl::StatusOr<Tally> StreamEdits(const Arguments& args, std::string_view doing,
         }
       });
   if (status.ok()) return tally;
+  if (tally.items == 0 && absl::IsInvalidArgument(status))
+    return Annotate(status, fmt::format("before {} any item", doing));
   if (tally.items == 0) return status;
   return Annotate(status, fmt::format("after {} the first {}", doing,
                                       CountItems(tally.items)));
@@ -77,43 +84,90 @@ absl::StatusOr<client::Handle> OpenForEdits(const client::Client& client,
   return sketch;
 }
 
+absl::Status CheckCanAdd(const SketchSpec& spec, const Arguments& args) {
+  if (Takes<std::vector<DocumentEdit>>(spec))
+    return FailedPrecondition("{:?} holds documents; add them with `index`",
+                              args.name);
+  if (Takes<WeightedValues>(spec) && args.items.words)
+    return InvalidArgument(
+        "--words would drop the numbers' signs; give one a line");
+  if (!spec.window && !args.time_column.empty())
+    return FailedPrecondition("{:?} has no window, so times mean nothing to it",
+                              args.name);
+  if (args.items.column.empty() && args.items.field.empty() &&
+      !(args.time_column.empty() && args.weight_column.empty()))
+    return InvalidArgument("name the items' --column or --field too");
+  return absl::OkStatus();
+}
+
+// What goes with the items of the row that is being read.
+struct RowFacts {
+  std::optional<uint64_t> weight;
+  std::optional<Instant> time;
+};
+
+ItemSource SourceThatFills(RowFacts& row, const Arguments& args,
+                           const SketchSpec& spec) {
+  const auto read_weight = [&](std::string_view text) {
+    SKETCHD_ASSIGN_OR_RETURN(row.weight, ParseWeight(text));
+    return absl::OkStatus();
+  };
+  const auto read_time = [&](std::string_view text) {
+    SKETCHD_ASSIGN_OR_RETURN(const Instant time,
+                             ParseRowTime(text, args.time_zone));
+    row.time = time;
+    return spec.window.value()
+        .SliceFor(time, std::chrono::floor<Duration>(
+                            std::chrono::system_clock::now()))
+        .status();
+  };
+  ItemSource source = args.items;
+  if (!args.weight_column.empty())
+    source.beside.push_back({args.weight_column, read_weight});
+  if (!args.time_column.empty())
+    source.beside.push_back({args.time_column, read_time});
+  return source;
+}
+
+absl::Status ReportAdded(const Arguments& args, const Tally& tally) {
+  if (tally.late > 0 && tally.late == tally.items)
+    return OutOfRange("nothing was added, as every time has left the window");
+  if (tally.late > 0)
+    fmt::print(stderr, "sketchctl: left out {} from before the window\n",
+               CountItems(tally.late));
+  PrintNote(
+      args.audience,
+      "added " + CountItems(tally.items - tally.late) +
+          (tally.flagged ? ", " + FormatCount(*tally.flagged) + " new" : ""));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Add(const client::Client& client, const Arguments& args) {
   SKETCHD_ASSIGN_OR_RETURN(const auto sketch, OpenForEdits(client, args));
-  if (Takes<std::vector<DocumentEdit>>(sketch.spec())) {
-    return FailedPrecondition("{:?} holds documents; add them with `index`",
-                              args.name);
-  }
-  const bool takes_numbers = Takes<WeightedValues>(sketch.spec());
-  if (takes_numbers && args.items.words) {
-    return InvalidArgument(
-        "--words would drop the numbers' signs; give one a line");
-  }
-  std::vector<double> numbers;  // Of the batch that is filling.
-  const Consumer parse_number = [&](std::string_view item) {
-    SKETCHD_ASSIGN_OR_RETURN(numbers.emplace_back(), ParseNumber(item));
+  SKETCHD_RETURN_IF_ERROR(CheckCanAdd(sketch.spec(), args));
+  RowFacts row{args.weight};
+  AddBatch batch;
+  const Consumer note = [&, check = ItemCheckFor(sketch.spec()),
+                         takes_numbers = Takes<WeightedValues>(sketch.spec())](
+                            std::string_view item) {
+    if (check) SKETCHD_RETURN_IF_ERROR(check(item));
+    if (takes_numbers) {
+      SKETCHD_ASSIGN_OR_RETURN(batch.numbers.emplace_back(), ParseNumber(item));
+    }
+    if (row.weight) batch.weights.push_back(*row.weight);
+    if (row.time) batch.times.push_back(*row.time);
     return absl::OkStatus();
   };
   const auto send = [&](Items items, auto done) {
-    const std::vector<uint64_t> weights(args.weight ? items.size() : 0,
-                                        args.weight.value_or(1));
-    if (takes_numbers) {
-      sketch.SendAdd(std::exchange(numbers, {}), weights, std::move(done));
-    } else {
-      sketch.SendAdd(items, weights, std::move(done));
-    }
+    std::exchange(batch, {}).Send(sketch, items, std::move(done));
   };
   SKETCHD_ASSIGN_OR_RETURN(
       const Tally tally,
-      StreamEdits(args, "adding",
-                  takes_numbers ? parse_number : ItemCheckFor(sketch.spec()),
-                  send));
-  PrintNote(
-      args.audience,
-      "added " + CountItems(tally.items) +
-          (tally.flagged ? ", " + FormatCount(*tally.flagged) + " new" : ""));
-  return absl::OkStatus();
+      StreamEdits(args, SourceThatFills(row, args, sketch.spec()), "adding",
+                  note, send));
+  return ReportAdded(args, tally);
 }
 
 absl::Status Remove(const client::Client& client, const Arguments& args) {
@@ -121,8 +175,9 @@ absl::Status Remove(const client::Client& client, const Arguments& args) {
   const auto send = [&](Items items, auto done) {
     sketch.SendRemove(items, std::move(done));
   };
-  SKETCHD_ASSIGN_OR_RETURN(const Tally tally,
-                           StreamEdits(args, "removing", nullptr, send));
+  SKETCHD_ASSIGN_OR_RETURN(
+      const Tally tally,
+      StreamEdits(args, args.items, "removing", nullptr, send));
   const uint64_t found = tally.flagged.value_or(0);
   PrintNote(args.audience, "removed " + CountItems(found));
   if (found < tally.items)

@@ -165,7 +165,8 @@ absl::Status ReadTable(Lines lines, const std::string& column,
       return Annotate(status, fmt::format("line {}", line->number));
     }
   }
-  if (table.Finish().ok() && table.row_was_short()) {
+  if (table.Finish().ok() && !table.row().empty() &&
+      table.row().size() < table.width()) {
     return InvalidArgument(
         "line {}: the last row lacks cells, so the file is cut short",
         row_start);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "cli/csv_column.h"
 #include "core/base/text.h"
 #include "core/base/words.h"
 
@@ -13,9 +12,18 @@ namespace {
 constexpr std::string_view kNameTheEncoding =
     "name its encoding, such as --encoding windows-1252";
 
+// None for plain lines.
+std::unique_ptr<Records> RecordsFor(const ItemSource& source,
+                                    const Consumer& consume) {
+  if (source.column.empty() && source.field.empty()) return nullptr;
+  std::vector<Pick> picks = source.beside;
+  picks.push_back({source.column + source.field, consume});
+  return source.field.empty() ? TableRecords(std::move(picks), source.total_row)
+                              : JsonRecords(std::move(picks));
+}
+
 absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
-  std::optional<CsvColumn> column;
-  if (!source.column.empty()) column.emplace(source.column);
+  const std::unique_ptr<Records> records = RecordsFor(source, consume);
   const Consumer consume_trimmed = [&](std::string_view text) {
     text = Trim(text);
     return text.empty() ? absl::OkStatus() : consume(text);
@@ -23,7 +31,7 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
 
   TextOptions options = source.text;
   const bool prose = source.words || source.prose;
-  options.wrap = prose && !column;
+  options.wrap = prose && !records;
   const std::string remedy = fmt::format(
       "{}{}", kNameTheEncoding, source.may_be_raw ? ", or use --raw" : "");
   uint64_t stray_lines = 0;
@@ -43,11 +51,11 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
     }
     return absl::OkStatus();
   };
-  const Consumer consume_row = [&](std::string_view line) {
-    return column->Feed(line, consume_trimmed);
+  const Consumer consume_record = [&](std::string_view line) {
+    return records->Feed(line);
   };
   SKETCHD_RETURN_IF_ERROR(ReadLines(options,
-                                    column ? consume_row : consume_trimmed,
+                                    records ? consume_record : consume_trimmed,
                                     source.any_bytes ? nullptr : check));
   if (stray_lines > 0) {
     fmt::print(
@@ -56,7 +64,8 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
         "ended a word; if the file is not UTF-8, {}\n",
         NameOf(source.text), FormatCount(stray_lines), kNameTheEncoding);
   }
-  return column ? column->Finish() : absl::OkStatus();
+  return records ? Annotate(records->Finish(), NameOf(source.text))
+                 : absl::OkStatus();
 }
 
 absl::Status ReadWhole(const ItemSource& source, const Consumer& consume) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/line_reader.h"
+#include "cli/records.h"
 
 namespace sketchd::cli {
 
@@ -12,7 +13,10 @@ namespace sketchd::cli {
 struct ItemSource {
   std::vector<std::string> arguments;  // If there are any, no file is read.
   TextOptions text;
-  std::string column;      // If set, the file is a table with a header.
+  std::string column;        // If set, the file is a table with a header.
+  std::string field;         // If set, it is JSON Lines.
+  std::vector<Pick> beside;  // Other columns or fields, read before each item.
+  std::optional<TotalRow> total_row;
   bool words = false;      // Split each argument, line or cell into words.
   bool prose = false;      // Read lines as for `words`, but leave them whole.
   bool any_bytes = false;  // Take lines that are not UTF-8 as they are.

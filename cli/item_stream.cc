@@ -67,14 +67,22 @@ absl::Status StreamItems(const ItemSource& source, size_t batch_items,
         [&](auto done) { send(sent_items, std::move(done)); });
   };
 
-  const absl::Status read = ReadItems(source, [&](std::string_view item) {
+  // So that `tail -f` is heard, and a program that waits for an answer gets it.
+  ItemSource paced = source;
+  paced.text.on_pause = [&] {
+    if (!filling.empty()) flush();
+    collect();
+    std::fflush(stdout);
+    return failure;
+  };
+  const absl::Status read = ReadItems(paced, [&](std::string_view item) {
     if (check) SKETCHD_RETURN_IF_ERROR(check(item));
     filling.Add(item);
     if (filling.full()) flush();
     return failure;
   });
   // Even no items make a call, so that a wrong question is noticed.
-  if (read.ok() && (!filling.empty() || !reply.valid())) flush();
+  if (read.ok() && (!filling.empty() || sent.empty())) flush();
   collect();
   return failure.ok() ? read : failure;
 }

@@ -154,7 +154,7 @@ absl::StatusOr<std::optional<Decoder>> ChooseDecoder(
 }
 
 absl::Status Pump(FILE* file, const TextOptions& options, LineSplitter& lines) {
-  BlockReader blocks(file);
+  BlockReader blocks(fileno(file), options.on_pause);
   SKETCHD_ASSIGN_OR_RETURN(std::string_view block, blocks.Next());
   SKETCHD_ASSIGN_OR_RETURN(auto decoder, ChooseDecoder(options, block));
   while (true) {

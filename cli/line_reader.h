@@ -16,6 +16,8 @@ struct TextOptions {
   // Cut a line that is longer than an item may be at a space, not refuse it.
   bool wrap = false;
   size_t max_line_bytes = wire::kMaxItemBytes;
+  // For when a pipe has nothing more for now, as BlockReader's.
+  std::function<absl::Status()> on_pause;
 };
 
 // The file, as a message names it.

@@ -53,12 +53,17 @@ class Retries {
     if (!LostServer(status) && !absl::IsDeadlineExceeded(status))
       return std::nullopt;
     if (absl::IsDeadlineExceeded(status)) patience_ *= 2;
+    if (absl::IsUnavailable(status)) last_refusal_ = status;
     const Time next = Now() + pause_;
     pause_ = std::min(2 * pause_, Timeout(500));
     return next < deadline_ ? std::optional(next) : std::nullopt;
   }
 
   absl::Status Explain(absl::Status status) const {
+    // Running out of time in the last try says less than what failed the one
+    // before.
+    if (absl::IsDeadlineExceeded(status) && !last_refusal_.ok())
+      status = last_refusal_;
     const bool in_doubt =
         LostServer(status) || absl::IsDeadlineExceeded(status);
     if (!is_write_ || !in_doubt) return status;
@@ -76,6 +81,7 @@ class Retries {
   bool is_write_;
   Timeout pause_{10};
   Timeout patience_{4'000};
+  absl::Status last_refusal_;
 };
 
 // The ways to one server.

@@ -3,7 +3,7 @@ groups:
   - name: sketchd
     rules:
       - alert: SketchdWritesRefused
-        expr: sketchd_log_failing == 1 or sketchd_memory_bytes >= sketchd_memory_limit_bytes
+        expr: sketchd_log_failing == 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -16,9 +16,16 @@ groups:
             increase(sketchd_errors_total{code="RESOURCE_EXHAUSTED"}[5m]) > 0
             or sketchd_errors_total{code="RESOURCE_EXHAUSTED"} unless sketchd_errors_total offset 5m
           )
-        labels: {severity: warning}
+        labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} refused calls because a filter, its memory or its disk is full"
+
+      - alert: SketchdMemoryNearlyFull
+        expr: sketchd_memory_bytes / sketchd_memory_limit_bytes > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} will soon refuse writes that need memory"
 
       - alert: SketchdSnapshotStale
         expr: sketchd_snapshot_age_seconds > 3600

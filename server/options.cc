@@ -101,6 +101,9 @@ void DeclareSite(CLI::App& app, http::SiteOptions& site) {
   app.add_option("--http-host", site.hosts,
                  "Without tokens, also answer HTTP requests for this name; may "
                  "be repeated")
+      ->check([](const std::string& name) -> std::string {
+        return std::ranges::count(name, ':') == 1 ? "leave out the port" : "";
+      })
       ->type_name("NAME")
       ->default_str("");
   app.add_option("--metrics-prefix", site.metrics.prefixes,

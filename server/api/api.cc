@@ -10,8 +10,8 @@
 namespace sketchd {
 
 void Api::Hold(uint32_t number, Partition& partition) {
-  router_.Exchange(number, std::make_shared<PartitionApi>(
-                               partition, allowances_, checks_, workers_));
+  router_.Exchange(
+      number, std::make_shared<PartitionApi>(partition, allowances_, workers_));
 }
 
 void Api::Release(uint32_t number) {

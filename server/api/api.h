@@ -190,12 +190,8 @@ class Api {
   const Instant started_ =
       std::chrono::floor<Duration>(std::chrono::system_clock::now());
   CallStats stats_;
-  CheckTally checks_{[this](const std::string& name) {
-    const Router::Holder holder = router_.HolderOf(router_.PartitionOf(name));
-    return holder && holder->partition().Find(name);
-  }};
-  const Resources fetched_{allowances_.budget(),
-                           workers_};  // For sketches from other servers.
+  // For sketches from other servers.
+  const Resources fetched_{allowances_.budget(), workers_};
   Router router_;
   // Not the store's, so that a job here may wait for one there. Last, so that
   // it ends first.

@@ -1,5 +1,6 @@
 // BlocklistService's calls that change nothing.
 
+#include <algorithm>
 #include <utility>
 
 #include "proto/wire/blocklist.h"
@@ -19,6 +20,10 @@ absl::Status ReadList(Partition& partition, const std::string& name, auto use,
                            LookupBlocklist(partition, name));
   if (!peek) partition.NoteUse({name, object});
   return use(*object->Read()->As<Blocklist>());
+}
+
+ObjectPtr FindBlocklist(const Partition& partition, const std::string& name) {
+  return LookupBlocklist(partition, name).value_or(nullptr);
 }
 
 absl::StatusOr<RuleSet> RulesAskedFor(const Blocklist& list,
@@ -52,13 +57,22 @@ void WritePage(RuleSet::Range rules, v1::ListRulesResponse& response) {
 
 }  // namespace
 
+void PartitionApi::CountChecks(const std::string& name,
+                               const v1::CheckAnswer& answer) const {
+  const ObjectPtr object = FindBlocklist(partition_, name);
+  if (!object) return;
+  const uint64_t blocked =
+      std::ranges::count(answer.verdicts(), v1::VERDICT_BLOCKED);
+  object->CountChecks({static_cast<uint64_t>(answer.verdicts_size()), blocked});
+}
+
 void PartitionApi::Call(const v1::CheckRequest& request,
                         v1::CheckResponse& response, Done done) {
   const auto check = [&] {
     SKETCHD_ASSIGN_OR_RETURN(const auto urls, wire::ReadUrls(request.urls()));
     return ReadList(partition_, request.name(), [&](const Blocklist& list) {
       wire::WriteVerdicts(list.Check(urls), *response.mutable_answer());
-      checks_.Add(request.name(), response.answer());
+      CountChecks(request.name(), response.answer());
       return absl::OkStatus();
     });
   };
@@ -69,9 +83,10 @@ void PartitionApi::Call(const v1::ListSourcesRequest& request,
                         v1::ListSourcesResponse& response, Done done) {
   const auto write = [&](const Blocklist& list) {
     response.set_version(list.filter().version());
-    const CheckTally::Counts counts = checks_.Of(request.name());
-    response.set_checked(counts.checked);
-    response.set_blocked(counts.blocked);
+    if (const ObjectPtr object = FindBlocklist(partition_, request.name())) {
+      response.set_checked(object->checks().checked);
+      response.set_blocked(object->checks().blocked);
+    }
     for (const auto& [name, source] : list.sources()) {
       v1::SourceInfo& info = *response.add_sources();
       info.set_name(name);
@@ -98,7 +113,9 @@ void PartitionApi::Call(const v1::ListRulesRequest& request,
     return absl::OkStatus();
   };
   RunOnWorker(
-      [&, write] { return ReadList(partition_, request.name(), write); },
+      [&, write] {
+        return ReadList(partition_, request.name(), write, /*peek=*/true);
+      },
       std::move(done));
 }
 

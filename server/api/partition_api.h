@@ -6,7 +6,6 @@
 #include "absl/functional/function_ref.h"
 #include "server/api/allowance.h"
 #include "server/api/calls.h"
-#include "server/api/check_tally.h"
 #include "server/api/finder.h"
 #include "server/store/partition.h"
 
@@ -17,11 +16,11 @@ namespace sketchd {
 // memory budget.
 class PartitionApi : public std::enable_shared_from_this<PartitionApi> {
  public:
-  PartitionApi(Partition& partition, Allowances& allowances, CheckTally& checks,
+  PartitionApi(Partition& partition, Allowances& allowances,
                WorkerPool& workers)
       : partition_(partition),
         allowances_(allowances),
-        checks_(checks),
+
         workers_(workers) {}
 
   Partition& partition() const { return partition_; }
@@ -63,6 +62,8 @@ class PartitionApi : public std::enable_shared_from_this<PartitionApi> {
   void Call(const v1::EditRulesRequest&, v1::EditRulesResponse&, Done done);
 
  private:
+  void CountChecks(const std::string& name,
+                   const v1::CheckAnswer& answer) const;
   using Work = absl::AnyInvocable<absl::Status()>;
   // Checks and admits a write. What its action points to must outlive Write.
   using Preparer = absl::FunctionRef<absl::StatusOr<Action>(Allowance&)>;
@@ -94,7 +95,6 @@ class PartitionApi : public std::enable_shared_from_this<PartitionApi> {
 
   Partition& partition_;
   Allowances& allowances_;
-  CheckTally& checks_;
   WorkerPool& workers_;
 };
 

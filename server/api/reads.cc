@@ -30,7 +30,7 @@ void PartitionApi::Call(const v1::QueryRequest& request,
     LocalFinder finder(partition_);
     SKETCHD_RETURN_IF_ERROR(RunQuery(finder, request, response));
     if (response.has_check() && !request.peek() && request.names_size() == 1)
-      checks_.Add(request.names(0), response.check());
+      CountChecks(request.names(0), response.check());
     return absl::OkStatus();
   };
   if (request.names_size() != 1 || !request.prefix().empty())

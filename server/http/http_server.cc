@@ -6,10 +6,12 @@
 #include <boost/beast/http.hpp>
 #include <boost/url/authority_view.hpp>
 #include <boost/url/parse.hpp>
+#include <boost/url/url.hpp>
 #include <list>
 #include <thread>
 
 #include "absl/strings/ascii.h"
+#include "server/http/json_api.h"
 #include "server/net/listener.h"
 
 namespace sketchd::http {
@@ -69,7 +71,19 @@ class Stream {
 };
 
 Response Refusal(int status, const std::string& why) {
-  return {status, "text/plain; charset=utf-8", why + "\n"};
+  Response response = ErrorResponse(absl::InvalidArgumentError(why));
+  response.status = status;
+  return response;
+}
+
+// curl and browsers send characters such as [, | and é in a query as they are.
+std::optional<boost::urls::url> ParseTarget(std::string_view target) {
+  const size_t mark = std::min(target.find('?'), target.size());
+  const auto path = boost::urls::parse_origin_form(target.substr(0, mark));
+  const auto query = boost::urls::make_pct_string_view(
+      target.substr(std::min(mark + 1, target.size())));
+  if (!path || !query) return std::nullopt;
+  return boost::urls::url(*path).set_encoded_query(*query);
 }
 
 class Connection;
@@ -163,7 +177,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   std::optional<Request> Translate(
       beast::request<beast::string_body>& message) {
-    const auto target = boost::urls::parse_origin_form(message.target());
+    std::optional<boost::urls::url> target = ParseTarget(message.target());
     if (!target) return std::nullopt;
     Request request{.method = message.method_string(),
                     .path = target->path(),

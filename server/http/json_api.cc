@@ -20,7 +20,8 @@ absl::Status FromJson(const std::string& json, Message& message) {
       google::protobuf::util::JsonStringToMessage(json, &message);
   if (status.ok()) return absl::OkStatus();
   return InvalidArgument("not a valid {}: {}", message.GetDescriptor()->name(),
-                         status.message().ToString());
+                         std::string(Trim(status.message().ToString().substr(
+                             0, status.message().find('\n')))));
 }
 
 // A message that a parameter names is just made present, unless it has a short
@@ -39,6 +40,15 @@ absl::Status SetMessage(Message& message, const std::string& value) {
     return InvalidArgument("it takes no value; set its fields after a dot");
   }
   return absl::OkStatus();
+}
+
+std::string ValuesOf(const FieldDescriptor& field) {
+  if (field.enum_type() == nullptr)
+    return fmt::format("a valid {}", field.type_name());
+  std::vector<std::string> names;
+  for (int i = 1; i < field.enum_type()->value_count(); ++i)
+    names.push_back(field.enum_type()->value(i)->name());
+  return fmt::format("one of {}", fmt::join(names, ", "));
 }
 
 absl::Status SetField(Message& message, const FieldDescriptor* field,
@@ -61,7 +71,7 @@ absl::Status SetField(Message& message, const FieldDescriptor* field,
                             field->is_repeated() ? "[" + json + "]" : json),
                 *one)
            .ok())
-    return InvalidArgument("{:?} is not a valid {}", value, field->type_name());
+    return InvalidArgument("{:?} is not {}", value, ValuesOf(*field));
   message.MergeFrom(*one);
   return absl::OkStatus();
 }

@@ -18,11 +18,11 @@ absl::Status StatusOf(natsStatus status, jsErrCode code = {}) {
   if (status == NATS_OK) return absl::OkStatus();
   natsStatus last = NATS_OK;
   const char* detail = nats_GetLastError(&last);
-  std::string_view text =
-      last == status && detail != nullptr ? detail : natsStatus_GetText(status);
-  // It starts with a place in the library's source.
+  std::string_view text = last == status && detail != nullptr ? detail : "";
+  // It starts with a place in the library's source, and may have no more.
   if (text.starts_with('('))
     text.remove_prefix(std::min(text.size(), text.find("): ") + 3));
+  if (text.empty()) text = natsStatus_GetText(status);
   const std::string message = fmt::format("NATS: {}", text);
   if (code == JSStreamWrongLastSequenceErr) return absl::AbortedError(message);
   if (code == JSNoMessageFoundErr) return absl::NotFoundError(message);

@@ -16,6 +16,7 @@ struct Object::Activity {
   GrowthReserve growth;
   int growth_users = 0;
   bool use_claimed = false;
+  Checks checks;
 
   // Whoever has the turn is the only one who could change the sketch.
   bool turn_taken = false;
@@ -84,7 +85,7 @@ Object::Activity& Object::Wake(const Lock& /*lock*/) {
 
 void Object::RestIfIdle(const Lock& /*lock*/) {
   if (!activity_->turn_taken && !activity_->use_claimed &&
-      activity_->growth_users == 0)
+      activity_->checks.checked == 0 && activity_->growth_users == 0)
     activity_.reset();
 }
 
@@ -102,6 +103,18 @@ std::shared_ptr<GrowthReserve> Object::growth() {
 uint64_t Object::growth_bytes() const {
   const Lock lock = LockActivity();
   return activity_ ? activity_->growth.bytes() : 0;
+}
+
+void Object::CountChecks(Checks more) {
+  const Lock lock = LockActivity();
+  Checks& checks = Wake(lock).checks;
+  checks.checked += more.checked;
+  checks.blocked += more.blocked;
+}
+
+Object::Checks Object::checks() const {
+  const Lock lock = LockActivity();
+  return activity_ ? activity_->checks : Checks();
 }
 
 std::optional<SliceRange> Object::held() const {

@@ -73,6 +73,13 @@ class Object : public boost::intrusive_ref_counter<Object> {
   // Gets the sketch, and the position of its last change.
   using Use = std::function<void(const AnySketch&, Position)>;
 
+  // The URLs that a blocklist has checked here, and blocked. They are not
+  // stored.
+  struct Checks {
+    uint64_t checked = 0;
+    uint64_t blocked = 0;
+  };
+
   // Everything else waits until its first change has been made.
   Object(const SketchSpec& spec, const Resources& resources);
   // One that was saved at `position`.
@@ -111,6 +118,9 @@ class Object : public boost::intrusive_ref_counter<Object> {
 
   // The slices that a window held after its last change.
   std::optional<SliceRange> held() const;
+
+  void CountChecks(Checks more);
+  Checks checks() const;
 
   Expiry expiry() const { return {expires_at_, idle_ttl_}; }
   // For the directory, which keeps objects in order of expiry.

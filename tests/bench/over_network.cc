@@ -70,6 +70,14 @@ void RunOverNetwork(Workload& workload) {
   for (const Case& one : workload.Cases()) {
     ForEachRemote(workload, one, [&](const Kind& kind, const Remote& remote) {
       Load load = one.load;
+      // Redis gets a new table's pages from the kernel only as it uses them.
+      if (one.name == "Huge") {
+        const size_t warm_up = std::min<size_t>(300'000, load.items / 2);
+        load.items -= warm_up;
+        Measure({.items = warm_up}, [&](Range range, Done done) {
+          remote.add({load.items + range.first, range.count}, std::move(done));
+        });
+      }
       const auto time = [&](const std::string& job, const Call& call) {
         const double before = remote.cpu_seconds();
         const Measured measured = Measure(load, call);

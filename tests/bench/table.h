@@ -54,9 +54,10 @@ class Table {
                                            ours < 1    ? 2
                                            : ours < 10 ? 1
                                                        : 0);
-    return peers.empty() ? figure
-                         : fmt::format("{} ({:.1f}x)", figure,
-                                       std::ranges::min(peers) / ours);
+    if (peers.empty()) return figure;
+    const double ratio = std::ranges::min(peers) / ours;
+    return ratio < 0.1 ? fmt::format("{} ({:.1g}x)", figure, ratio)
+                       : fmt::format("{} ({:.1f}x)", figure, ratio);
   }
 
   std::string title_;

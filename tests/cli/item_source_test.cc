@@ -1,7 +1,9 @@
 #include "cli/item_source.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
+#include "cli/row_values.h"
 #include "tests/support/checks.h"
 
 namespace sketchd::cli {
@@ -119,6 +121,88 @@ TEST(Column, ThatIsAmbiguousNamesTheCause) {
   EXPECT_TRUE(Refused(Read("id,url\n1\n", url), "line 2: the row has 1"));
   EXPECT_TRUE(Refused(Read("id,url\n1,a\"b\n", url), "quote is out of place"));
   EXPECT_TRUE(Refused(Read("id,url\n1,\"a\n2,b\n", url), "never closed"));
+}
+
+TEST(Column, NeverTakesATotalForARowUnasked) {
+  const std::string table = "page,n\ntotal,1\nb,2\nTotal:,3\n,\n";
+  EXPECT_TRUE(Refused(Read(table, {.column = "n"}), "--total-row skip"));
+  EXPECT_THAT(
+      Read(table, {.column = "n", .total_row = TotalRow::kSkip}).value(),
+      ElementsAre("1", "2"));
+  EXPECT_THAT(
+      Read(table, {.column = "n", .total_row = TotalRow::kKeep}).value(),
+      ElementsAre("1", "2", "3"));
+  EXPECT_THAT(Read("a,page\n1,b\nTotal,\n", {.column = "page"}).value(),
+              ElementsAre("b"));
+}
+
+TEST(Field, ReachesIntoObjectsAndArraysAndKeepsEveryDigit) {
+  EXPECT_THAT(
+      Read(
+          "\ufeff"
+          R"({"id": 0, "user": {"tags": {"id": 0}, "id": " \u00e9 "}})"
+          "\r\n\r\n"
+          R"({"user": [{"id": 123456789012345678901234567890}, {"id": [0.10, true]}]})"
+          "\n"
+          R"({"user": {"id": null}})"
+          "\n"
+          R"({"user.id": "a\tb"})",
+          {.field = "user.id"})
+          .value(),
+      ElementsAre("é", "123456789012345678901234567890", "0.10", "true",
+                  "a\tb"));
+}
+
+TEST(Field, ThatCannotBeReadNamesTheCause) {
+  const ItemSource id{.field = "id"};
+  EXPECT_TRUE(Refused(Read("{\"id\": 1}\n{\"id\": 2", id),
+                      "line 2: the line is not one JSON object"));
+  EXPECT_TRUE(
+      Refused(Read(R"({"id": 1}{"id": 2})", id), "not one JSON object"));
+  EXPECT_TRUE(Refused(Read(R"([{"id": 1}])", id), "not one JSON object"));
+  EXPECT_TRUE(Refused(Read(R"({"ID": 1, "id": {"a": 2}})", id),
+                      "no line has a text or a number for \"id\""));
+}
+
+TEST(Weights, ThatDependOnTheCountryAreRefused) {
+  EXPECT_EQ(ParseWeight("12.0").value(), 12U);
+  EXPECT_EQ(ParseWeight("1.5E+3").value(), 1500U);
+  for (const char* text : {"1,234", "1.234", "1.000", "1 234", "5m", "-1"})
+    EXPECT_FALSE(ParseWeight(text).ok()) << text;
+}
+
+TEST(Times, NeedAnOffsetOrAZoneInWhichTheyHappenedOnce) {
+  const absl::TimeZone paris = ParseTimeZone("Europe/Paris").value();
+  for (const char* text :
+       {"2026-07-01T10:00:00.5Z", "2026-07-01 10:00:00.5 UTC",
+        "2026-07-01 13:00:00.5+03:00", "2026-07-01 12:00:00.5", "1782900000.5"})
+    EXPECT_EQ(FormatInstant(ParseRowTime(text, paris).value()),
+              "2026-07-01T10:00:00.5Z")
+        << text;
+  EXPECT_TRUE(Fails(ParseRowTime("2026-07-01 12:00:00", std::nullopt),
+                    Code::kInvalidArgument, "--time-zone"));
+  EXPECT_TRUE(Fails(ParseRowTime("2026-10-25 02:30:00", paris),
+                    Code::kInvalidArgument, "twice or never"));
+  EXPECT_FALSE(ParseRowTime("01/02/2026 10:00", paris).ok());
+}
+
+TEST(Pipes, GiveEachLineBeforeTheNextIsWritten) {
+  int ends[2];
+  ASSERT_EQ(pipe(ends), 0);
+  Strings items;
+  const auto write_next = [&] {
+    const bool ok =
+        items.size() < 3 ? write(ends[1], "a\n", 2) == 2 : close(ends[1]) == 0;
+    return ok ? absl::OkStatus() : absl::UnknownError("cannot write");
+  };
+  EXPECT_OK(ReadItems({.text = {.path = fmt::format("/dev/fd/{}", ends[0]),
+                                .on_pause = write_next}},
+                      [&](std::string_view item) {
+                        items.emplace_back(item);
+                        return absl::OkStatus();
+                      }));
+  EXPECT_THAT(items, ElementsAre("a", "a", "a"));
+  close(ends[0]);
 }
 
 }  // namespace

@@ -82,6 +82,7 @@ TEST(Text, ParsesNumbersAsPeopleTypeThem) {
        {"", "-1", "1.5", "1,000", "nan", "inf", "1e20", "5x"}) {
     EXPECT_TRUE(Fails(ParseCount(bad), Code::kInvalidArgument, bad));
   }
+  EXPECT_THAT(FormatDuration(Duration::min()), testing::StartsWith("-"));
   EXPECT_TRUE(Fails(ParseDuration("5"), Code::kInvalidArgument));
   EXPECT_TRUE(Fails(ParseDuration("0s"), Code::kInvalidArgument));
 }

@@ -78,10 +78,12 @@ TEST_F(Tokens, EveryUnaryCallNeedsATokenAndARight) {
       EXPECT_TRUE(
           Fails(call(*stranger), Code::kUnauthenticated, "needs a token"))
           << method.name();
-      const bool checks_each_part =
-          method.name() == "List" || method.name() == "Batch";
+      // Two check each part, and one names no sketch.
+      const bool takes_any_token = method.name() == "List" ||
+                                   method.name() == "Batch" ||
+                                   method.name() == "Locate";
       EXPECT_TRUE(Fails(call(*shop),
-                        checks_each_part ? Code::kOk : Code::kPermissionDenied))
+                        takes_any_token ? Code::kOk : Code::kPermissionDenied))
           << method.name();
       ++calls;
     }

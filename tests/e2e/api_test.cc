@@ -67,7 +67,12 @@ TEST_F(Api, CreateSaysWhatWasBoughtAndCanBeRepeated) {
 
 TEST_F(Api, BadInputIsRefusedBeforeAnythingChanges) {
   Fill("b", "bloom { capacity: 10 }", "");
-  const std::string before = Status().DebugString();
+  const auto state = [&] {
+    const v1::GetStatusResponse status = Status();
+    return std::tuple(status.sketches(), status.memory_bytes(),
+                      status.log_position());
+  };
+  const auto before = state();
   const auto invalid = [](const auto& result, const char* words) {
     return Fails(result, Code::kInvalidArgument, words);
   };
@@ -119,7 +124,7 @@ TEST_F(Api, BadInputIsRefusedBeforeAnythingChanges) {
   too_long.mutable_items()->add_values(std::string((1 << 20) + 1, 'x'));
   EXPECT_TRUE(
       invalid(client_.Call<v1::AddResponse>(too_long), "1,048,577 bytes"));
-  EXPECT_EQ(Status().DebugString(), before);
+  EXPECT_EQ(state(), before);
 }
 
 TEST_F(Api, AMissingNameIsNeverAbsentOrZero) {

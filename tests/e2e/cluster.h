@@ -7,17 +7,6 @@
 
 namespace sketchd {
 
-inline testing::AssertionResult Eventually(
-    const std::function<bool()>& condition) {
-  const auto deadline =
-      std::chrono::steady_clock::now() + std::chrono::seconds(90);
-  for (; !condition(); std::this_thread::sleep_for(Duration(50))) {
-    if (std::chrono::steady_clock::now() > deadline)
-      return testing::AssertionFailure() << "it never happened";
-  }
-  return testing::AssertionSuccess();
-}
-
 // Real NATS servers, and a sketchd for each call of AddServer.
 class WithCluster : public testing::Test {
  protected:

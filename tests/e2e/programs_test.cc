@@ -3,6 +3,8 @@
 #include <thread>
 #include <unordered_map>
 
+#include "absl/strings/str_split.h"
+#include "core/base/text.h"
 #include "tests/e2e/fixture.h"
 
 namespace sketchd {
@@ -116,6 +118,76 @@ TEST_F(Programs, TopQuantileAndRankPrintTheirColumns) {
   EXPECT_EQ(Out({"quantile", "d", "0", ".5", "1"}),
             "-5\t0\n2.5\t.5\n1000\t1\n");
   EXPECT_EQ(Out({"rank", "d", "-6", "7"}), "0\t-6\n0.75\t7\n");
+}
+
+TEST_F(Programs, RowsBringTheirOwnWeightsAndTimes) {
+  const auto ago =
+      [now = std::chrono::floor<Duration>(std::chrono::system_clock::now())](
+          int hours) { return FormatInstant(now - std::chrono::hours(hours)); };
+  for (const char* name : {"csv", "json"})
+    Out({"create", "countmin", name, "--window", "10h", "--slices", "10"});
+  const std::vector<std::string> add = {
+      "add",  "csv",           "--column", "page", "--weight-column",
+      "hits", "--time-column", "at"};
+  const Exit exit =
+      Ctl(add, fmt::format("Hits\r\nAt;Page;HITS\r\n{0};a;1\r\n{1};a;20\r\n{2};"
+                           "a;300\r\n{0};a;4000\r\n",
+                           ago(0), ago(5), ago(20)));
+  EXPECT_EQ(exit.code, 0);
+  EXPECT_THAT(exit.err, HasSubstr("left out 1 item from before the window"));
+  Out({"add", "json", "--field", "r.page", "--weight-field", "hits",
+       "--time-field", "at"},
+      fmt::format(R"({{"r": {{"page": "a"}}, "hits": 4001, "at": "{}"}})"
+                  "\n"
+                  R"({{"at": "{}", "hits": "20", "r": {{"page": "a"}}}})",
+                  ago(0), ago(5)));
+
+  const std::string start = fmt::format("at,page,hits\n{},a,1\n", ago(0));
+  ExpectError(
+      Ctl(add, start + ago(0) + ",a,\"1,234\"\n"),
+      "before adding any item: standard input, line 3: the weight \"1,234\"");
+  ExpectError(Ctl(add, start + ago(0) + ",a\n"),
+              "line 3: the row has nothing under \"hits\"");
+  ExpectError(Ctl(add, start + ago(-3) + ",a,1\n"), "line 3");
+  ExpectError(Ctl(add, "at,page,n\n"), "no column is named \"hits\"");
+  ExpectError(Ctl(add, "at,page,hits\n0,a,1\n"), "every time has left");
+  for (const char* name : {"csv", "json"}) {
+    EXPECT_EQ(Out({"count", name, "a"}), "4021\ta\n");
+    EXPECT_EQ(Out({"count", name, "a", "--last", "2h"}), "4001\ta\n");
+  }
+}
+
+TEST_F(Programs, AnArgumentIsAnItemWhateverItLooksLike) {
+  Out({"create", "countmin", "[c]"});
+  Out({"add", "[c]", "[a,b]", "++", "%%", "{}", "list", "", "--", "-x", "--",
+       "--json"});
+  const std::string items = "[a,b]\n++\n%%\n{}\nlist\n\n-x\n--\n--json\n";
+  EXPECT_EQ(Out({"count", "[c]", "--raw"}, items + "a\n"),
+            "1\t[a,b]\n1\t++\n1\t%%\n1\t{}\n1\tlist\n1\t\n1\t-x\n1\t--\n1\t--"
+            "json\n0\ta\n");
+  ExpectError(Ctl({"info", "[c]", "[d]"}), "did not expect [d]");
+}
+
+TEST(Sketchctl, CompletesCommandsAndFlagsAndHasAnExampleForEach) {
+  const auto complete = [](const std::string& line) {
+    setenv("COMP_LINE", ("sketchctl " + line).c_str(), 1);
+    return RunProgram("sketchctl", {"--complete"}).out;
+  };
+  EXPECT_EQ(complete("--json create c"), "countmin\ncuckoo\n");
+  EXPECT_EQ(complete("add list --weight-c"), "--weight-column\n");
+  EXPECT_EQ(complete("add list "), "");
+  size_t commands = 0;
+  for (const std::string parent : {"", "create ", "blocklist "}) {
+    std::istringstream names(complete(parent));
+    for (std::string name; names >> name; ++commands) {
+      if (!complete(parent + name + " ").empty()) continue;
+      const std::vector<std::string> words =
+          absl::StrSplit(parent + name + " --help", ' ');
+      EXPECT_THAT(RunProgram("sketchctl", words).out,
+                  HasSubstr("Example: sketchctl " + parent + name));
+    }
+  }
+  EXPECT_GT(commands, 40U);
 }
 
 TEST_F(Programs, BenchTimesEachKindAndLeavesNothing) {

@@ -19,7 +19,7 @@ tests:
       - eval_time: 11m
         alertname: SketchdOutOfRoom
         exp_alerts:
-          - exp_labels: {severity: warning, instance: a}
+          - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: "a refused calls because a filter, its memory or its disk is full"}
   - interval: 1m
     input_series:
@@ -51,3 +51,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, sketch: urls, source: feed}
             exp_annotations: {summary: "feed has not been loaded into urls for over a day"}
+  - interval: 1m
+    input_series:
+      - {series: 'sketchd_memory_bytes{instance="a"}', values: 50x9 95x9}
+      - {series: 'sketchd_memory_limit_bytes{instance="a"}', values: 100x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: SketchdMemoryNearlyFull}
+      - eval_time: 16m
+        alertname: SketchdMemoryNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a will soon refuse writes that need memory"}

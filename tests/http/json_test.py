@@ -50,6 +50,23 @@ class Json(ServerTest):
         self.assertEqual(len(self.get("/v1/rules?name=list&source=feed")["rules"]), 1)
         self.assertEqual(self.get("/v1/status")["kinds"]["hll"], "1")
 
+    def test_characters_that_curl_does_not_encode(self):
+        self.start()
+        self.ctl("create", "bloom", "b")
+        self.ctl("add", "b", "a|b[]")
+        answer = self.get("/v1/query?names=b&contains=a|b[]&contains=a|b")
+        self.assertEqual(answer["contains"]["present"], [True, False])
+
+    def test_a_blocklists_counts_follow_it_and_not_its_name(self):
+        self.start()
+        self.ctl("blocklist", "load", "old", "-", "--source", "feed", stdin="bad.example")
+        self.ctl("blocklist", "check", "old", "bad.example", "good.example")
+        self.ctl("rename", "old", "new")
+        self.ctl("create", "blocklist", "old")
+        counts = [self.get(f"/v1/sources?name={name}") for name in ("old", "new")]
+        self.assertEqual([(one["checked"], one["blocked"]) for one in counts],
+                         [("0", "0"), ("2", "1")])
+
     def test_mistakes_name_their_cause(self):
         self.start()
         for status, words, path, body in [
@@ -57,6 +74,7 @@ class Json(ServerTest):
                 (404, "/v1/list", "/v1/add", None),
                 (400, "has only", "/v1/list?prefx=a", None),
                 (400, "not a valid uint32", "/v1/list?page_size=many", None),
+                (400, "one of OWN_RULES_BLOCKED", "/v1/rules?name=a&own=blocked", None),
                 (400, "not UTF-8", "/v1/info?name=%ff", None),
                 (400, "cannot go with", "/v1/query?names=a&distinct&top", None),
                 (400, "percent-encode", "/v1/info?name=%zz", None),

@@ -100,6 +100,17 @@ class Page(ServerTest):
         self.see(name, "<img src=x onerror=alert(1)>\t", "a\\nb", "\\xff")
         self.assertEqual(self.browser.find_elements("css selector", "main img"), [])
 
+    def test_an_empty_window_and_values_that_barely_differ(self):
+        self.start()
+        self.ctl("create", "bloom", "empty", "--window", "1m")
+        self.open("sketch/empty")
+        self.see("The window is empty")
+        self.assertNotIn("NaN", self.text())
+        self.ctl("create", "tdigest", "close")
+        self.ctl("add", "close", "1000.1", "1000.2", "1000.4")
+        self.open("sketch/close")
+        self.see("1,000.2", "minimum 1,000.1")
+
     def test_the_list_has_pages(self):
         self.start()
         for number in range(55):

@@ -215,7 +215,8 @@ TEST(Partition, ASnapshotTrimsTheLogAndMemoryIsGivenBack) {
   for (const auto& [name, bytes] : store.ExportAll()) {
     ASSERT_OK(store.Run(name, action::Delete()).status);
   }
-  EXPECT_EQ(store.budget().used(), 0U);
+  // A worker may have a sketch for a moment after its reply.
+  EXPECT_TRUE(Eventually([&] { return store.budget().used() == 0; }));
   ASSERT_OK(store.partition().Snapshot());
   EXPECT_EQ(store.partition().progress().log_bytes, 0U);
   EXPECT_EQ(store.files().Now().size(), 2U);

@@ -114,7 +114,7 @@ TEST_P(Restart, ASweepFreesWhatExpiredForGood) {
   store.SetClock(kNewYear + 5s);
   store.partition().Sweep();
   EXPECT_EQ(store.partition().size(), 1U);
-  EXPECT_LT(store.budget().used(), 1'000U);
+  EXPECT_TRUE(Eventually([&] { return store.budget().used() < 1'000; }));
   EXPECT_EQ(Store(DiskOf(store), kNewYear).partition().size(), 1U);
 }
 

@@ -7,9 +7,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "core/base/status.h"
@@ -48,6 +51,18 @@ inline std::string Golden(const std::string& name, const std::string& current) {
     WriteFile(path, current);
   }
   return ReadFile(path);
+}
+
+inline testing::AssertionResult Eventually(
+    const std::function<bool()>& condition) {
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::seconds(90);
+  for (; !condition();
+       std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    if (std::chrono::steady_clock::now() > deadline)
+      return testing::AssertionFailure() << "it never happened";
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace sketchd

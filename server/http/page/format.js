@@ -12,6 +12,15 @@ export function number(value) {
   return value.toLocaleString('en', size < 1000 ? {maximumSignificantDigits: 3} : {maximumFractionDigits: 0});
 }
 
+/**
+ * For values that differ by as little as `spread`, which must not all look alike.
+ * @param {number} spread
+ */
+export const finely = (spread) => (/** @type {number} */ value) => {
+  const digits = Math.ceil(Math.log10(Math.abs(value) / spread)) + 2;
+  return digits > 3 ? value.toLocaleString('en', {maximumSignificantDigits: Math.min(digits, 15)}) : number(value);
+};
+
 /** @param {number} share */
 export const percent = (share) => `${number(100 * share)}%`;
 

@@ -21,11 +21,11 @@ const filter = (name, info) => stack(
   live('row wide', async () => {
     const {fill, error, spec} = info();
     const promised = spec[kindOf(info())].error;
-    const share = Number(fill.distinct_items) / Number(fill.capacity);
+    const share = Number(fill.distinct_items) / Number(fill.capacity) || 0;
     const grows = fill.most_items !== fill.capacity;
     return [
       tile(spec.window ? 'Fill of the fullest slice' : 'Fill', format.percent(share), grows ? bar([share, 'accent']) : meter(share),
-        note(`${format.count(fill.distinct_items)} of ${format.count(fill.capacity)} distinct items; then it `,
+        fill.capacity === '0' ? note('The window is empty.') : note(`${format.count(fill.distinct_items)} of ${format.count(fill.capacity)} distinct items; then it `,
           grows ? `grows, up to ${format.count(fill.most_items)}` : 'refuses more')),
       tile('False positives', format.number(error), bar([error / promised, 'accent']),
         note(`of at most ${format.number(promised)} promised`)),
@@ -101,11 +101,12 @@ function tdigest(name) {
     const [low, high, ...values] = distribution.quantiles;
     const edges = low === high ? [low] : Array.from({length: BINS + 1}, (_, i) => low * (1 - i / BINS) + high * (i / BINS));
     const {ranks} = (await ask(name, {distribution: {ranks: edges}})).distribution;
-    shape.draw(edges.map(format.number), {share: ranks.map((rank, i) => rank - (ranks[i - 1] ?? 0))});
+    const number = format.finely(high - low || distribution.max - distribution.min);
+    shape.draw(edges.map(number), {share: ranks.map((rank, i) => rank - (ranks[i - 1] ?? 0))});
     return [
-      ...Object.keys(marks).map((mark, i) => tile(mark, format.number(values[i]))),
-      tile('Maximum', format.number(distribution.max),
-        note(`minimum ${format.number(distribution.min)}, mean ${format.number(distribution.mean)}`)),
+      ...Object.keys(marks).map((mark, i) => tile(mark, number(values[i]))),
+      tile('Maximum', number(distribution.max),
+        note(`minimum ${number(distribution.min)}, mean ${number(distribution.mean)}`)),
     ];
   });
   return {element: make('div', 'stack', figures.element, shape.element), refresh: figures.refresh};

@@ -1,0 +1,45 @@
+// Items in lines that have structure: the rows of a table, or JSON Lines.
+
+#ifndef SKETCHD_CLI_RECORDS_H_
+#define SKETCHD_CLI_RECORDS_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/text.h"
+
+namespace sketchd::cli {
+
+// A column or a field, and who gets its values.
+struct Pick {
+  std::string name;
+  Consumer consume;
+};
+
+class Records {
+ public:
+  virtual ~Records() = default;
+
+  // For a record that has an item, each pick gets its trimmed value, in order.
+  // The last is the item's.
+  virtual absl::Status Feed(std::string_view line) = 0;
+  virtual absl::Status Finish() = 0;
+};
+
+// What to do with a last row that starts with "Total". With neither, it is an
+// error.
+enum class TotalRow { kKeep, kSkip };
+
+// table_records.cc
+std::unique_ptr<Records> TableRecords(std::vector<Pick> picks,
+                                      std::optional<TotalRow> total_row);
+
+// json_records.cc: dots in a name reach into objects. Each element of an array
+// is an item, and a number is the text that the file has for it.
+std::unique_ptr<Records> JsonRecords(std::vector<Pick> picks);
+
+}  // namespace sketchd::cli
+
+#endif  // SKETCHD_CLI_RECORDS_H_
