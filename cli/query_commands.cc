@@ -41,7 +41,7 @@ void ForEachAnswer(const Arguments& args, const QueryResponse& response,
                    auto visit) {
   if (!args.by_slice) return visit(response, Row());
   for (const QueryResponse& slice : response.slices()) {
-    visit(slice, Row{FormatInstant(wire::ToInstant(slice.from()))});
+    visit(slice, Row{FormatInstant(wire::ToInstant(slice.start()))});
   }
 }
 
@@ -49,11 +49,11 @@ void PrintRemark(const Arguments& args, const QueryResponse& response,
                  const std::string& remark) {
   if (args.by_slice) return;
   PrintNote(args.audience, remark);
-  if (!response.has_from()) return;
+  if (!response.has_start()) return;
   PrintNote(args.audience,
             fmt::format("from {} to {}",
-                        FormatInstant(wire::ToInstant(response.from())),
-                        FormatInstant(wire::ToInstant(response.to()))));
+                        FormatInstant(wire::ToInstant(response.start())),
+                        FormatInstant(wire::ToInstant(response.end()))));
 }
 
 absl::StatusOr<QueryResponse> Ask(const Client& client, const Arguments& args,

@@ -71,6 +71,9 @@ std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
   if (const auto idle_ttl = wire::ReadDuration("", info.idle_ttl());
       idle_ttl.ok())
     rows.push_back({"idle_ttl", FormatDuration(*idle_ttl)});
+  if (info.has_fill())
+    rows.push_back(
+        {"distinct_items", CountCell(args, info.fill().distinct_items())});
   rows.insert(rows.end(),
               {{"items_added", CountCell(args, info.items_added())},
                {"bytes", BytesCell(args, info.bytes())},

@@ -66,8 +66,8 @@ absl::StatusOr<Series<Answer>> QueryBySlice(Handle handle, auto... question) {
                            Query(handle, std::move(question)...));
   Series<Answer> series;
   for (const v1::QueryResponse& slice : response.slices()) {
-    series.push_back({wire::ToInstant(slice.from()),
-                      wire::ToInstant(slice.to()), Wire::ReadAnswer(slice)});
+    series.push_back({wire::ToInstant(slice.start()),
+                      wire::ToInstant(slice.end()), Wire::ReadAnswer(slice)});
   }
   return series;
 }

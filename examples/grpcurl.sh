@@ -30,6 +30,6 @@ call Add '{
 
 # Each operation has its own result, so the missing sketch fails only the second.
 call Batch '{"operations": [
-  {"query": {"names": ["words"], "top": {"k": 2}}},
+  {"query": {"names": ["words"], "top": {"k": 2}, "with_text": true}},
   {"query": {"names": ["visitors"], "distinct": {}}}
 ]}'

@@ -56,7 +56,7 @@ absl::StatusOr<SliceRange> WindowSpec::Select(const Span& span,
   const SliceRange live = LiveAt(now);
   if (span.last) {
     if (span.from || span.to || *span.last <= Duration()) {
-      return InvalidArgument("`last` must be above 0, without `from` or `to`");
+      return InvalidArgument("`last` must be above 0, with no start or end");
     }
     if (*span.last > length) {
       return OutOfRange(
@@ -66,7 +66,7 @@ absl::StatusOr<SliceRange> WindowSpec::Select(const Span& span,
     return SliceRange{SliceOf(now - *span.last), live.last};
   }
   if (span.from && span.to && *span.from >= *span.to) {
-    return InvalidArgument("`from` must be before `to`");
+    return InvalidArgument("the span must start before it ends");
   }
   const Instant start = StartOf(live.first);
   const Instant from = span.from.value_or(start);

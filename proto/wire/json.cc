@@ -3,10 +3,8 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "core/base/text.h"
-#include "sketchd/v1/sketch_service.pb.h"
 
 namespace sketchd::wire {
-namespace {
 
 void AddTexts(v1::QueryResponse& response) {
   for (v1::QueryResponse& slice : *response.mutable_slices()) AddTexts(slice);
@@ -19,13 +17,12 @@ void AddTexts(v1::QueryResponse& response) {
   } else if (response.has_clusters()) {
     for (v1::Cluster& cluster :
          *response.mutable_clusters()->mutable_clusters()) {
+      cluster.clear_texts();
       for (const std::string& id : cluster.ids())
         cluster.add_texts(Printable(id));
     }
   }
 }
-
-}  // namespace
 
 std::string ToJson(const google::protobuf::Message& message) {
   v1::QueryResponse with_texts;

@@ -5,7 +5,12 @@
 
 #include <string>
 
+#include "sketchd/v1/sketch_service.pb.h"
+
 namespace sketchd::wire {
+
+// Fills in the printable forms of top items and of documents' ids.
+void AddTexts(v1::QueryResponse& response);
 
 // Protobuf's JSON on one line, with every field under its own name, and the
 // `text` of items.

@@ -49,11 +49,11 @@ absl::StatusOr<Span> ReadSpan(const v1::Span& message) {
   if (message.has_last()) {
     SKETCHD_ASSIGN_OR_RETURN(span.last, ReadDuration("last", message.last()));
   }
-  if (message.has_from()) {
-    SKETCHD_ASSIGN_OR_RETURN(span.from, ReadInstant("from", message.from()));
+  if (message.has_start()) {
+    SKETCHD_ASSIGN_OR_RETURN(span.from, ReadInstant("start", message.start()));
   }
-  if (message.has_to()) {
-    SKETCHD_ASSIGN_OR_RETURN(span.to, ReadInstant("to", message.to()));
+  if (message.has_end()) {
+    SKETCHD_ASSIGN_OR_RETURN(span.to, ReadInstant("end", message.end()));
   }
   return span;
 }
@@ -61,8 +61,8 @@ absl::StatusOr<Span> ReadSpan(const v1::Span& message) {
 v1::Span WriteSpan(const Span& span) {
   v1::Span message;
   if (span.last) *message.mutable_last() = WriteDuration(*span.last);
-  if (span.from) *message.mutable_from() = WriteInstant(*span.from);
-  if (span.to) *message.mutable_to() = WriteInstant(*span.to);
+  if (span.from) *message.mutable_start() = WriteInstant(*span.from);
+  if (span.to) *message.mutable_end() = WriteInstant(*span.to);
   return message;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "proto/wire/items.h"
+#include "proto/wire/json.h"
 #include "proto/wire/kind.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/time.h"
@@ -80,8 +81,8 @@ absl::Status AnswerInWindow(
   const SliceNumber filling = window.SliceOf(now);
   SKETCHD_ASSIGN_OR_RETURN(const SliceRange all, window.Select(span, now));
   const auto date = [&](SliceRange range, v1::QueryResponse& dated) {
-    *dated.mutable_from() = wire::WriteInstant(window.StartOf(range.first));
-    *dated.mutable_to() =
+    *dated.mutable_start() = wire::WriteInstant(window.StartOf(range.first));
+    *dated.mutable_end() =
         wire::WriteInstant(window.StartOf(std::min(range.last, filling) + 1));
   };
   date(all, response);
@@ -130,6 +131,7 @@ absl::Status Answer(const Query& query, const typename S::Spec& spec,
     }
     const absl::StatusOr<typename S::Answer> asked = S::Ask(sketches, question);
     if (asked.ok()) wire::Kind<S>::WriteAnswer(*asked, into);
+    if (query.request.with_text()) wire::AddTexts(into);
     return asked.status();
   };
   return window ? AnswerInWindow(query, *window, response, answer)

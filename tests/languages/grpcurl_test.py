@@ -1,6 +1,5 @@
 """The example for grpcurl, which has only reflection to go by."""
 
-import base64
 import json
 import shutil
 
@@ -19,6 +18,6 @@ class Grpcurl(Example, ExampleTest):
         self.assertTrue(added["created"])
         words, visitors = json.loads(output[end:])["results"]
         rows = words["query"]["top"]["rows"]
-        self.assertEqual([(row["lower"], base64.b64decode(row["item"])) for row in rows],
-                         [("3", b"the"), ("2", b"cat")])
+        self.assertEqual([(row["lower"], row["text"]) for row in rows],
+                         [("3", "the"), ("2", "cat")])
         self.assertEqual(visitors["failure"]["code"], NOT_FOUND)

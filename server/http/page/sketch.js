@@ -45,8 +45,8 @@ function overTime(name, {title, question, lines}) {
   const {element, draw} = chart(`${title} in each slice`, Object.keys(lines).length > 1 ? 'line' : 'bar');
   async function refresh() {
     const {slices} = await ask(name, {...question, by_slice: true});
-    const isLong = Date.now() - Date.parse(slices[0].from) > 86_400_000;
-    draw(slices.map(({from}) => (isLong ? `${new Date(from).toLocaleDateString()} ` : '') + format.clock(from)),
+    const isLong = Date.now() - Date.parse(slices[0].start) > 86_400_000;
+    draw(slices.map(({start}) => (isLong ? `${new Date(start).toLocaleDateString()} ` : '') + format.clock(start)),
       Object.fromEntries(Object.entries(lines).map(([label, value]) =>
         [label, slices.map(value).map((one) => (one === undefined ? null : Number(one)))])));
   }
