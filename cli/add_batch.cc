@@ -63,8 +63,10 @@ client::Handle::Reply SendBySlice(const AddBatch& batch, client::Handle sketch,
 void AddBatch::Send(const client::Handle& sketch, Items items,
                     client::Callback<client::Handle::Reply> done) const {
   if (!times.empty()) return done(SendBySlice(*this, sketch, items));
-  numbers.empty() ? sketch.SendAdd(items, weights, std::move(done))
-                  : sketch.SendAdd(numbers, weights, std::move(done));
+  // With no items, the form that every kind takes.
+  numbers.size() != items.size()
+      ? sketch.SendAdd(items, weights, std::move(done))
+      : sketch.SendAdd(numbers, weights, std::move(done));
 }
 
 }  // namespace sketchd::cli

@@ -72,6 +72,37 @@ bool IsDomain(std::string_view text) {
          !text.ends_with('.');
 }
 
+void ReadAdblockPattern(std::string_view pattern, FeedLine line,
+                        client::Feed& feed) {
+  // "||" also takes subdomains. At the end, "|" is the URL's and "^" a part's.
+  const bool with_subdomains = pattern.starts_with("||");
+  const bool is_anchored = pattern.starts_with('|') ||
+                           pattern.starts_with("http://") ||
+                           pattern.starts_with("https://");
+  const bool ends_part = pattern.ends_with('^') || pattern.ends_with("^|");
+  const bool ends_url = !ends_part && pattern.ends_with('|');
+  pattern.remove_prefix(
+      std::min(pattern.find_first_not_of('|'), pattern.size()));
+  pattern = pattern.substr(0, pattern.find_last_not_of("^|") + 1);
+  if (with_subdomains && ends_part && IsDomain(pattern))
+    return feed.Add(pattern, line.number);
+
+  const size_t scheme = pattern.find("://");
+  const bool has_path =
+      pattern.find(
+          '/', with_subdomains || scheme == pattern.npos ? 0 : scheme + 3) !=
+      pattern.npos;
+  if (!is_anchored || pattern.find_first_of("*^") != pattern.npos ||
+      !(has_path || ends_part))
+    return feed.AddUnsupported(line.text, line.number, "a pattern");
+  // Where no scope is just what a pattern means, it gets the next narrower one.
+  const bool is_directory = !ends_url &&
+                            (ends_part || pattern.ends_with('/')) &&
+                            pattern.find_first_of("?#") == pattern.npos;
+  feed.Add(pattern, line.number,
+           is_directory ? Scope::kDirectory : Scope::kUrl);
+}
+
 }  // namespace
 
 bool IsComment(std::string_view line) {
@@ -139,34 +170,7 @@ void ReadAdblockLine(FeedLine line, client::Feed& feed) {
     pattern = pattern.substr(0, options);
   }
   if (IsDomain(pattern)) return feed.Add(pattern, line.number);
-
-  // "||" also takes subdomains. At the end, "|" is the URL's and "^" a part's.
-  const bool with_subdomains = pattern.starts_with("||");
-  const bool is_anchored = pattern.starts_with('|') ||
-                           pattern.starts_with("http://") ||
-                           pattern.starts_with("https://");
-  const bool ends_part = pattern.ends_with('^') || pattern.ends_with("^|");
-  const bool ends_url = !ends_part && pattern.ends_with('|');
-  pattern.remove_prefix(
-      std::min(pattern.find_first_not_of('|'), pattern.size()));
-  pattern = pattern.substr(0, pattern.find_last_not_of("^|") + 1);
-  if (with_subdomains && ends_part && IsDomain(pattern))
-    return feed.Add(pattern, line.number);
-
-  const size_t scheme = pattern.find("://");
-  const bool has_path =
-      pattern.find(
-          '/', with_subdomains || scheme == pattern.npos ? 0 : scheme + 3) !=
-      pattern.npos;
-  if (!is_anchored || pattern.find_first_of("*^") != pattern.npos ||
-      !(has_path || ends_part))
-    return skip("a pattern");
-  // Where no scope is just what a pattern means, it gets the next narrower one.
-  const bool is_directory = !ends_url &&
-                            (ends_part || pattern.ends_with('/')) &&
-                            pattern.find_first_of("?#") == pattern.npos;
-  feed.Add(pattern, line.number,
-           is_directory ? Scope::kDirectory : Scope::kUrl);
+  ReadAdblockPattern(pattern, line, feed);
 }
 
 }  // namespace sketchd::cli

@@ -1,4 +1,4 @@
-# Prometheus alert rules. The last two need --metrics-prefix to cover the sketch.
+# Prometheus alert rules. Those for a filter and a feed need --metrics-prefix to cover the sketch.
 groups:
   - name: sketchd
     rules:
@@ -46,3 +46,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.source }} has not been loaded into {{ $labels.sketch }} for over a day"
+
+      - alert: SketchdPartitionAtRisk
+        expr: max without (instance) (sketchd_partition_holders) < 2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "partition {{ $labels.partition }} has fewer than two holders"

@@ -152,7 +152,8 @@ std::set<uint32_t> ParseHeld(const std::string& text, uint32_t partitions) {
 
 // Every write goes there.
 void CheckNatsExposure(const jetstream::NatsOptions& nats) {
-  for (const absl::string_view url : absl::StrSplit(nats.urls, ',')) {
+  for (const absl::string_view url :
+       absl::StrSplit(nats.urls, ',', absl::SkipEmpty())) {
     absl::string_view host = url.substr(url.find_last_of("@/") + 1);
     if (!absl::EndsWith(host, "]")) host = host.substr(0, host.rfind(':'));
     if (nats.ca.empty() && !nats.urls.starts_with("tls:") &&
@@ -162,6 +163,20 @@ void CheckNatsExposure(const jetstream::NatsOptions& nats) {
           "beyond loopback, it needs tls:// or --nats-ca; or --behind-mesh, if "
           "something else encrypts");
   }
+}
+
+void CheckCluster(const cluster::ClusterOptions& cluster,
+                  const Options& options) {
+  if (cluster.nats.urls.empty())
+    throw CLI::ValidationError("--nats", "it is empty");
+  if (cluster.held.empty() && !options.restore.empty())
+    throw CLI::ValidationError(
+        "--restore", "it fills the partitions in --hold, and there are none");
+  if (cluster.address.empty()) return;
+  const std::string host = ParseAddress("--advertise", cluster.address).host;
+  if (host == "0.0.0.0" || host == "[::]" || host == "::")
+    throw CLI::ValidationError("--advertise",
+                               "give an address that others can call");
 }
 
 // Returns the flag that asks for a cluster.
@@ -295,9 +310,8 @@ Options ParseOptions(int argc, char** argv) {
     SetMemory(max_memory, options);
     if (!nats->empty()) {
       if (!behind_mesh) CheckNatsExposure(cluster.nats);
-      if (!cluster.address.empty())
-        ParseAddress("--advertise", cluster.address);
       cluster.held = ParseHeld(held, cluster.partitions);
+      CheckCluster(cluster, options);
       options.cluster = cluster;
       // Other holders admit writes too, so the budget alone does not bound it.
       options.memory_ceiling =

@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "proto/wire/time.h"
 #include "server/api/cluster_finder.h"
 #include "server/api/query.h"
 #include "server/store/backup.h"
@@ -28,7 +27,7 @@ void Api::Serve(const Caller& caller, const v1::QueryRequest& request,
     ClusterFinder finder(*this, caller, request.allow_stale());
     return RunQuery(finder, request, response);
   };
-  RunOnWorker(query, std::move(done));
+  RunOn(gatherers_, query, std::move(done));
 }
 
 void Api::Serve(const Caller& caller, const v1::MergeRequest& request,
@@ -40,7 +39,7 @@ void Api::Serve(const Caller& caller, const v1::MergeRequest& request,
                 if (!router_.only())
                   sources = std::make_unique<ClusterFinder>(
                       *this, caller, /*allow_stale=*/false);
-                holder.Merge(request, response, std::move(sources),
+                holder.Merge(request, response, std::move(sources), gatherers_,
                              std::move(then));
               });
 }
@@ -56,37 +55,32 @@ void Api::Serve(const Caller& caller, const v1::RenameRequest& request,
       request.name(), request.new_name()));
 }
 
-absl::Status Api::Fetch(const Caller& caller,
-                        const v1::BackupRequest& /*request*/,
+absl::Status Api::Fetch(const Caller& caller, const v1::BackupRequest& request,
                         const Consumer& send) {
+  if (request.has_partition()) {
+    if (request.partition() >= router_.partitions())
+      return InvalidArgument("there is no partition {}", request.partition());
+    return FetchFrom(
+        request.partition(), caller, request, send,
+        [&](const Router::Holder& holder) {
+          SKETCHD_RETURN_IF_ERROR(router_.AwaitCurrent(holder, caller));
+          return WriteEntries(holder->partition().TakeRoster(), send);
+        });
+  }
   if (router_.only())
     return WriteBackup(router_.only()->partition().TakeRoster(), send);
-  ClusterFinder finder(*this, caller, /*allow_stale=*/false);
-  v1::ListRequest request;
-  SKETCHD_ASSIGN_OR_RETURN(v1::ListResponse page, List(caller, request));
-  int place = 0;
-  const auto next = [&]() -> absl::StatusOr<std::optional<Roster::Entry>> {
-    while (place < page.sketches_size() || !page.next_page_token().empty()) {
-      if (place == page.sketches_size()) {
-        request.set_page_token(page.next_page_token());
-        SKETCHD_ASSIGN_OR_RETURN(page, List(caller, request));
-        place = 0;
-        continue;
-      }
-      const v1::SketchInfo& info = page.sketches(place++);
-      const absl::StatusOr<ObjectPtr> object =
-          finder.Find(info.name(), /*is_use=*/false);
-      if (absl::IsNotFound(object.status())) continue;
-      SKETCHD_RETURN_IF_ERROR(object.status());
-      const Expiry expiry{
-          info.has_expires_at() ? wire::ToInstant(info.expires_at())
-                                : Instant::max(),
-          wire::ReadDuration("", info.idle_ttl()).value_or(Duration())};
-      return Roster::Entry{info.name(), expiry, 0, *object};
+  const auto write_each = [&](const Consumer& middle) {
+    v1::BackupRequest part;
+    for (uint32_t partition = 0; partition < router_.partitions();
+         ++partition) {
+      part.set_partition(partition);
+      SKETCHD_RETURN_IF_ERROR(Fetch(caller, part, middle));
     }
-    return std::nullopt;
+    return absl::OkStatus();
   };
-  return WriteBackup(finder.Now(), 0, next, send);
+  return WriteBackup(
+      std::chrono::floor<Duration>(std::chrono::system_clock::now()), 0,
+      write_each, send);
 }
 
 absl::Status Api::Take(const v1::ImportRequest& request, Transfer& upload) {

@@ -53,7 +53,8 @@ class Api {
                 Done done) {
     Count(caller, request, done);
     if (!Admit(caller, request, done)) return;
-    RunOnWorker(
+    RunOn(
+        PoolFor(caller),
         [this, caller, &request, send = std::move(send)] {
           return Fetch(caller, request, send);
         },
@@ -66,7 +67,7 @@ class Api {
   void Receive(const Caller& caller, const auto& request, auto& upload,
                Done done) {
     if (Admit(caller, request, done))
-      RunOnWorker([&] { return Take(request, upload); }, std::move(done));
+      RunOn(workers_, [&] { return Take(request, upload); }, std::move(done));
   }
   template <class Upload>
   void Commit(const Caller& caller, const auto& commit, Upload upload,
@@ -80,7 +81,8 @@ class Api {
           holder.Commit(commit, std::move(*held), response, std::move(then));
         },
         [&](Peers::Target target, Done then) {
-          RunOnWorker(
+          RunOn(
+              gatherers_,
               [&, held, caller, partition = target.partition] {
                 return router_.peers()->Upload({partition, caller}, *held,
                                                commit, response);
@@ -121,8 +123,14 @@ class Api {
     return status.ok();
   }
 
-  void RunOnWorker(absl::AnyInvocable<absl::Status()> work, Done done) {
-    workers_.Post([work = std::move(work), done = std::move(done)]() mutable {
+  // For a call that goes to other servers unless it came from one.
+  WorkerPool& PoolFor(const Caller& caller) {
+    return caller.is_forwarded() ? workers_ : gatherers_;
+  }
+
+  static void RunOn(WorkerPool& pool, absl::AnyInvocable<absl::Status()> work,
+                    Done done) {
+    pool.Post([work = std::move(work), done = std::move(done)]() mutable {
       done(work());
     });
   }
@@ -144,22 +152,23 @@ class Api {
                   holder.Call(request, response, std::move(then));
                 });
   }
-  // Blocks.
+  // These two block.
   absl::Status Fetch(const Caller& caller, const auto& request,
                      const Consumer& send) {
-    Router::Holder holder;
-    SKETCHD_RETURN_IF_ERROR(WaitFor([&](Done done) {
-      router_.Route(
-          caller, request, std::move(done),
-          [&](PartitionApi& here, Done then) {
-            holder = here.shared_from_this();
-            then(absl::OkStatus());
-          },
-          [](Peers::Target, Done then) { then(absl::OkStatus()); });
-    }));
-    if (holder) return holder->Download(request, send);
-    return router_.peers()->Download(
-        {router_.PartitionOf(request.name()), caller}, request, send);
+    return FetchFrom(router_.PartitionOf(request.name()), caller, request, send,
+                     [&](const Router::Holder& holder) {
+                       if (!Router::MayLag(holder->partition(), request))
+                         SKETCHD_RETURN_IF_ERROR(router_.AwaitCurrent(
+                             holder, caller, request.name()));
+                       return holder->Download(request, send);
+                     });
+  }
+  absl::Status FetchFrom(uint32_t partition, const Caller& caller,
+                         const auto& request, const Consumer& send, auto here) {
+    if (const Router::Holder holder = router_.HolderOf(partition))
+      return here(holder);
+    if (caller.is_forwarded()) return Router::NotHeld(partition);
+    return router_.peers()->Download({partition, caller}, request, send);
   }
 
   // api.cc: the calls that may need more than one partition.
@@ -193,9 +202,11 @@ class Api {
   // For sketches from other servers.
   const Resources fetched_{allowances_.budget(), workers_};
   Router router_;
-  // Not the store's, so that a job here may wait for one there. Last, so that
-  // it ends first.
+  // So that full pools cannot wait for each other, a job waits only for the
+  // store, or from the second for other servers too. Last, so that they end
+  // first.
   WorkerPool workers_;
+  WorkerPool gatherers_;
 };
 
 }  // namespace sketchd

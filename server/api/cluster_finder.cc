@@ -11,9 +11,7 @@ absl::StatusOr<ObjectPtr> ClusterFinder::Find(const std::string& name,
   const Router::Holder holder = router.HolderOf(router.PartitionOf(name));
   if (!holder) return Copy(name, is_use);
   if (!allow_stale_)
-    SKETCHD_RETURN_IF_ERROR(WaitFor([&](Done done) {
-      router.WhenCurrent(holder, caller_, name, std::move(done));
-    }));
+    SKETCHD_RETURN_IF_ERROR(router.AwaitCurrent(holder, caller_, name));
   latest_ = std::max(latest_, holder->partition().Now());
   return LocalFinder(holder->partition()).Find(name, is_use);
 }

@@ -43,15 +43,18 @@ size_t PageSizeOf(const v1::ListRequest& request) {
 
 void ListIn(const Partition& partition,
             const std::vector<std::string>& prefixes,
-            const v1::ListRequest& request, v1::ListResponse& response) {
+            const v1::ListRequest& request, bool await_changes,
+            v1::ListResponse& response) {
   const size_t size = PageSizeOf(request);
   const std::vector<NamedObject> page =
       request.largest()
           ? LargestUnder(partition, prefixes, size)
           : PageUnder(partition, prefixes, size, request.page_token(),
                       *response.mutable_next_page_token());
-  for (const NamedObject& sketch : page)
+  for (const NamedObject& sketch : page) {
+    if (await_changes) sketch.object->AwaitChanges();
     *response.add_sketches() = Summarize(sketch, partition.Now());
+  }
   if (!request.count()) return;
   for (const std::string& prefix : prefixes)
     response.set_total(response.total() + partition.CountUnder(prefix));
@@ -122,11 +125,10 @@ absl::StatusOr<v1::ListResponse> Api::List(const Caller& caller,
   const std::vector<std::string> prefixes =
       grants->ReadableUnder(request.prefix());
   const auto here = [&](const Router::Holder& holder, v1::ListResponse& page) {
-    if (!request.allow_stale())
-      SKETCHD_RETURN_IF_ERROR(WaitFor([&](Done done) {
-        router_.WhenCurrent(holder, caller, "", std::move(done));
-      }));
-    ListIn(holder->partition(), prefixes, request, page);
+    const bool must_wait = !router_.only() && !request.allow_stale();
+    if (must_wait)
+      SKETCHD_RETURN_IF_ERROR(router_.AwaitCurrent(holder, caller));
+    ListIn(holder->partition(), prefixes, request, must_wait, page);
     return absl::OkStatus();
   };
   SKETCHD_ASSIGN_OR_RETURN(
@@ -140,7 +142,7 @@ void Api::Serve(const Caller& caller, const v1::ListRequest& request,
     SKETCHD_ASSIGN_OR_RETURN(response, List(caller, request));
     return absl::OkStatus();
   };
-  RunOnWorker(list, std::move(done));
+  RunOn(PoolFor(caller), list, std::move(done));
 }
 
 void Api::Serve(const Caller& caller, const v1::SnapshotRequest& request,
@@ -148,9 +150,8 @@ void Api::Serve(const Caller& caller, const v1::SnapshotRequest& request,
   const auto snapshot = [&, caller] {
     const auto here = [&](const Router::Holder& holder,
                           v1::SnapshotResponse& saved) {
-      SKETCHD_RETURN_IF_ERROR(WaitFor([&](Done then) {
-        router_.WhenCurrent(holder, caller, "", std::move(then));
-      }));
+      // A full log refuses this too, and the snapshot is what would free it.
+      router_.AwaitCurrent(holder, caller).IgnoreError();
       SKETCHD_RETURN_IF_ERROR(holder->partition().Snapshot());
       saved.set_position(holder->partition().progress().snapshot);
       return absl::OkStatus();
@@ -161,7 +162,7 @@ void Api::Serve(const Caller& caller, const v1::SnapshotRequest& request,
     response = std::ranges::max(all, {}, &v1::SnapshotResponse::position);
     return absl::OkStatus();
   };
-  RunOnWorker(snapshot, std::move(done));
+  RunOn(PoolFor(caller), snapshot, std::move(done));
 }
 
 }  // namespace sketchd

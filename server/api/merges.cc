@@ -66,13 +66,17 @@ absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
 
 void PartitionApi::Merge(const v1::MergeRequest& request,
                          v1::MergeResponse& response,
-                         std::unique_ptr<Finder> sources, Done done) {
-  Post([&, sources = std::move(sources), done = std::move(done)]() mutable {
+                         std::unique_ptr<Finder> sources, WorkerPool& pool,
+                         Done done) {
+  pool.Post([&, self = shared_from_this(), sources = std::move(sources),
+             done = std::move(done)]() mutable {
+    const std::unique_ptr<Finder> finder =
+        std::move(sources);  // Ends before `self`.
     std::string exported;
     Write(
         request.destination(), RequestIdOf(request), std::move(done),
         [&](Allowance& allowance) {
-          return Prepare(partition_, *sources, request, allowance, exported);
+          return Prepare(partition_, *finder, request, allowance, exported);
         },
         [&](const Result& result) {
           response.set_created(result.created);

@@ -18,10 +18,7 @@ class PartitionApi : public std::enable_shared_from_this<PartitionApi> {
  public:
   PartitionApi(Partition& partition, Allowances& allowances,
                WorkerPool& workers)
-      : partition_(partition),
-        allowances_(allowances),
-
-        workers_(workers) {}
+      : partition_(partition), allowances_(allowances), workers_(workers) {}
 
   Partition& partition() const { return partition_; }
 
@@ -41,7 +38,7 @@ class PartitionApi : public std::enable_shared_from_this<PartitionApi> {
 
   // merges.cc
   void Merge(const v1::MergeRequest&, v1::MergeResponse&,
-             std::unique_ptr<Finder> sources, Done done);
+             std::unique_ptr<Finder> sources, WorkerPool& pool, Done done);
 
   // transfers.cc
   absl::Status Download(const v1::ExportRequest&, const Consumer& send);

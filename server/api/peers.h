@@ -26,10 +26,15 @@ class Peers {
   virtual void Call(Target target, const google::protobuf::Message& request,
                     google::protobuf::Message& response, Done done) = 0;
 
+  // For a server that has gone silent. They end as UNAVAILABLE.
+  virtual void CancelCallsTo(const std::string& address) = 0;
+
   // These block.
   virtual absl::Status Download(Target target, const v1::ExportRequest& request,
                                 const Consumer& send) = 0;
   virtual absl::Status Download(Target target, const v1::PullRequest& request,
+                                const Consumer& send) = 0;
+  virtual absl::Status Download(Target target, const v1::BackupRequest& request,
                                 const Consumer& send) = 0;
   virtual absl::Status Upload(Target target, const Transfer& upload,
                               const v1::ImportCommit& commit,

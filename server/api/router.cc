@@ -28,9 +28,20 @@ bool Router::CanAdmit(const Partition& partition,
   return HasKind(partition.Find(request.name()), request.kind());
 }
 
+absl::Status Router::AwaitCurrent(const Holder& holder, const Caller& caller,
+                                  const std::string& name) const {
+  if (only_) return absl::OkStatus();
+  ReadBarrier& barrier = holder->partition().barrier();
+  if (!barrier.HasPassed(caller.arrived()))
+    SKETCHD_RETURN_IF_ERROR(
+        WaitFor([&](Done done) { barrier.Pass(std::move(done)); }));
+  if (const ObjectPtr object = holder->partition().Find(name))
+    object->AwaitChanges();
+  return absl::OkStatus();
+}
+
 void Router::WhenCurrent(const Holder& holder, const Caller& caller,
                          const std::string& name, Done then) {
-  if (only_) return then(absl::OkStatus());
   // Neither the log's thread nor a sketch's turn may be given a query to
   // answer.
   const auto on_worker = [this](Done job) -> Done {

@@ -66,10 +66,10 @@ class Router {
     return holder && MayLag(holder->partition(), request);
   }
 
-  // Calls `then`, at once or on a worker, when the partition's names and that
-  // sketch have every write that was acknowledged before the caller arrived.
-  void WhenCurrent(const Holder& holder, const Caller& caller,
-                   const std::string& name, Done then);
+  // Waits until the partition's names and that sketch have every write that was
+  // acknowledged before the caller arrived.
+  absl::Status AwaitCurrent(const Holder& holder, const Caller& caller,
+                            const std::string& name = "") const;
 
   static absl::Status NotHeld(uint32_t partition) {
     return Unavailable(
@@ -77,7 +77,6 @@ class Router {
         partition);
   }
 
- private:
   // Apply decides a write, so one needs a current replica only if admission
   // might wrongly refuse it.
   template <class Request>
@@ -91,6 +90,12 @@ class Router {
     return OneOf<Request, v1::DeleteRequest, v1::RenameRequest,
                  v1::UpdateRequest>;
   }
+
+ private:
+  // As AwaitCurrent, but calls `then`, at once or on a worker.
+  void WhenCurrent(const Holder& holder, const Caller& caller,
+                   const std::string& name, Done then);
+
   static bool CanAdmit(const Partition& partition,
                        const v1::AddRequest& request);
   static bool CanAdmit(const Partition& partition,

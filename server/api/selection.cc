@@ -81,7 +81,7 @@ absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
         !named.insert(name).second)
       return absl::OkStatus();
     absl::StatusOr<ObjectPtr> object = finder.Find(name, selector.is_use);
-    if (object.ok()) selected.push_back({name, *std::move(object)});
+    if (object.ok()) selected.push_back({name, *object});
     return may_be_missing && absl::IsNotFound(object.status())
                ? absl::OkStatus()
                : object.status();

@@ -49,6 +49,12 @@ void Api::Serve(const Caller& /*caller*/,
     if (const Router::Holder holder = router_.HolderOf(partition))
       AddStatusOf(holder->partition(), response);
   }
+  for (uint32_t partition = 0; partition < response.topology().partitions();
+       ++partition) {
+    if (wire::HoldersOf(response.topology(), partition).empty())
+      response.set_write_failure(
+          fmt::format("no server holds partition {} now", partition));
+  }
   done(absl::OkStatus());
 }
 

@@ -39,8 +39,11 @@ void PartitionApi::Write(const std::string& name, const v1::RequestId* id,
   if (const absl::Status refusal = action.status(); !refusal.ok()) {
     allowance.reset();
     // A first try may have been applied before the sketch went away or memory
-    // ran out. It cannot have been if the request itself is bad.
-    if (!*request || absl::IsInvalidArgument(refusal)) return done(refusal);
+    // ran out. It cannot have been if the request itself is bad, and
+    // UNAVAILABLE asks for a retry, so must not be kept.
+    if (!*request || absl::IsInvalidArgument(refusal) ||
+        absl::IsUnavailable(refusal))
+      return done(refusal);
     action = action::Refuse{refusal};
   }
 

@@ -52,7 +52,9 @@ absl::StatusOr<Nats> Connect(const ClusterOptions& options) {
   return Persist([&]() -> absl::StatusOr<Nats> {
     for (const jetstream::Stream& stream : streams)
       SKETCHD_RETURN_IF_ERROR(
-          nats.EnsureStream(stream, description, options.replicas));
+          Annotate(nats.EnsureStream(stream, description, options.replicas),
+                   fmt::format("{}, with --nats-replicas {}", stream.name,
+                               options.replicas)));
     return nats;
   });
 }
@@ -69,19 +71,25 @@ Replica::Opener OpenerFor(const Nats& nats, const ClusterOptions& options,
 }
 
 // Returns whether it was new.
-absl::StatusOr<bool> RestoreSketch(Partition& partition,
+absl::StatusOr<bool> RestoreSketch(Partition& partition, MemoryBudget& budget,
                                    const std::string& name,
                                    const Expiry& expiry,
                                    const AnySketch& sketch) {
-  const absl::Status imported =
-      partition.Execute(name, action::Import{sketch.spec(), sketch.Export()});
+  if (partition.Find(name)) return false;
+  SKETCHD_RETURN_IF_ERROR(Annotate(
+      Reservation(budget).Grow(OverheadOf(sketch.spec()) + sketch.bytes()),
+      fmt::format("cannot restore {:?}", name)));
+  ExpiryRule rule;
+  if (expiry.idle_ttl > Duration()) {
+    rule.idle_ttl = expiry.idle_ttl;
+  } else if (!expiry.never()) {
+    rule.at = expiry.at;
+  }
+  const absl::Status imported = partition.Execute(
+      name,
+      action::Import{sketch.spec(), sketch.Export(), /*replace=*/false, rule});
   if (absl::IsAlreadyExists(imported)) return false;
   SKETCHD_RETURN_IF_ERROR(imported);
-  if (expiry.never()) return true;
-  const ExpiryRule rule = expiry.idle_ttl > Duration()
-                              ? ExpiryRule{.idle_ttl = expiry.idle_ttl}
-                              : ExpiryRule{.at = expiry.at};
-  SKETCHD_RETURN_IF_ERROR(partition.Execute(name, action::Update{rule}));
   return true;
 }
 
@@ -111,7 +119,8 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(
         for (const Replica& replica : replicas)
           *self.add_holdings() = replica.Describe();
         return self;
-      });
+      },
+      std::bind_front(&Peers::CancelCallsTo, cluster->peers_.get()));
   cluster->members_->AwaitFirstRound();
   return cluster;
 }
@@ -139,7 +148,7 @@ absl::Status Cluster::Restore(const ClusterOptions& options,
           return absl::OkStatus();
         SKETCHD_ASSIGN_OR_RETURN(
             const bool is_new,
-            RestoreSketch(*held->second, name, expiry, sketch));
+            RestoreSketch(*held->second, budget, name, expiry, sketch));
         ++(is_new ? added : skipped);
         return absl::OkStatus();
       }));

@@ -21,22 +21,24 @@ class GrpcPeers final : public Peers {
   void Call(Target target, const google::protobuf::Message& request,
             google::protobuf::Message& response, Done done) override {
     struct Pending {
-      grpc::ClientContext context;
+      Way way;
       grpc::ByteBuffer request;
       grpc::ByteBuffer reply;
       Done done;
     };
-    const auto pending = std::make_shared<Pending>();
-    const absl::StatusOr<Channel> channel = Open(target, pending->context);
-    if (!channel.ok()) return done(channel.status());
+    absl::StatusOr<Way> way = Open(target);
+    if (!way.ok()) return done(way.status());
+    const auto pending = std::make_shared<Pending>(Pending{*std::move(way)});
     pending->request = wire::Serialize(request);
     pending->done = std::move(done);
-    grpc::GenericStub(*channel).UnaryCall(
-        &pending->context, wire::MethodFor(request), {}, &pending->request,
-        &pending->reply, [pending, &response](const grpc::Status& status) {
-          pending->done(status.ok() ? wire::Parse(pending->reply, response)
-                                    : Passed(wire::FromGrpc(status)));
-        });
+    grpc::GenericStub(pending->way.channel)
+        .UnaryCall(pending->way.context.get(), wire::MethodFor(request), {},
+                   &pending->request, &pending->reply,
+                   [pending, &response](const grpc::Status& status) {
+                     pending->done(status.ok()
+                                       ? wire::Parse(pending->reply, response)
+                                       : Passed(wire::FromGrpc(status)));
+                   });
   }
 
   absl::Status Download(Target target, const v1::ExportRequest& request,
@@ -44,6 +46,10 @@ class GrpcPeers final : public Peers {
     return Transfer(target, request, send);
   }
   absl::Status Download(Target target, const v1::PullRequest& request,
+                        const Consumer& send) override {
+    return Transfer(target, request, send);
+  }
+  absl::Status Download(Target target, const v1::BackupRequest& request,
                         const Consumer& send) override {
     return Transfer(target, request, send);
   }
@@ -58,45 +64,68 @@ class GrpcPeers final : public Peers {
     return Transfer(target, upload.parts, commit, response);
   }
 
+  void CancelCallsTo(const std::string& address) override {
+    std::unique_lock lock(mutex_);
+    const Contexts contexts = std::exchange(servers_[address].contexts, {});
+    lock.unlock();
+    for (const auto& context : contexts) {
+      if (const auto call = context.lock()) call->TryCancel();
+    }
+  }
+
  private:
-  using Channel = std::shared_ptr<grpc::Channel>;
+  using Contexts = std::vector<std::weak_ptr<grpc::ClientContext>>;
+  struct Server {
+    client::Channel channel;
+    Contexts contexts;  // Of its calls, and of some that have ended.
+  };
+  // For one call.
+  struct Way {
+    client::Channel channel;
+    std::shared_ptr<grpc::ClientContext> context;
+  };
 
   // A holder that is stopping cancels its calls, which is not the caller's
   // doing.
   static absl::Status Passed(const absl::Status& status) {
     return absl::IsCancelled(status)
-               ? Unavailable("the partition's holder stopped")
+               ? Unavailable("the partition's holder stopped, or went silent")
                : status;
   }
 
   absl::Status Transfer(Target target, auto&&... arguments) {
-    grpc::ClientContext context;
-    SKETCHD_ASSIGN_OR_RETURN(const Channel channel, Open(target, context));
-    return Passed(client::Transfer(channel, context, arguments...));
+    SKETCHD_ASSIGN_OR_RETURN(const Way way, Open(target));
+    return Passed(client::Transfer(way.channel, *way.context, arguments...));
   }
 
-  absl::StatusOr<Channel> Open(Target target, grpc::ClientContext& context) {
+  absl::StatusOr<Way> Open(Target target) {
     const std::optional<std::string> address =
         members_().PickHolder(target.partition);
     if (!address)
       return Unavailable(
           "no server holds partition {} now; see `sketchctl status`",
           target.partition);
-    context.AddMetadata(wire::kForwardedHeader, "1");
+    const auto context = std::make_shared<grpc::ClientContext>();
+    context->AddMetadata(wire::kForwardedHeader, "1");
     // gRPC aborts on a header that is not plain ASCII, as one from HTTP may be.
     if (const std::string header(target.caller.authorization());
         !header.empty() && std::ranges::all_of(header, absl::ascii_isprint))
-      context.AddMetadata("authorization", header);
+      context->AddMetadata("authorization", header);
     const std::lock_guard lock(mutex_);
-    Channel& channel = channels_[*address];
+    auto& [channel, contexts] = servers_[*address];
     if (!channel) channel = client::OpenChannel(*address, credentials_);
-    return channel;
+    if (contexts.size() == contexts.capacity()) {
+      std::erase_if(contexts, [](const auto& one) { return one.expired(); });
+      contexts.reserve(2 * contexts.size());
+    }
+    contexts.push_back(context);
+    return Way{channel, context};
   }
 
   const std::function<Members&()> members_;
   const client::Credentials credentials_;
   std::mutex mutex_;
-  std::map<std::string, Channel> channels_;
+  std::map<std::string, Server> servers_;
 };
 
 }  // namespace

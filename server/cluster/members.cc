@@ -11,11 +11,13 @@ constexpr Duration kForgetAfter = 5 * kAnnounceEvery;
 }  // namespace
 
 Members::Members(jetstream::Nats nats, std::string subject, uint32_t partitions,
-                 std::function<v1::Member()> describe_self)
+                 std::function<v1::Member()> describe_self,
+                 std::function<void(const std::string&)> on_silence)
     : nats_(std::move(nats)),
       subject_(std::move(subject)),
       partitions_(partitions),
       describe_self_(std::move(describe_self)),
+      on_silence_(std::move(on_silence)),
       holders_(partitions),
       thread_(std::bind_front(&Members::Run, this)) {}
 
@@ -24,36 +26,46 @@ void Members::Run(const std::stop_token& stop) {
   v1::Member self;
   while (!stop.stop_requested()) {
     Announce(self = describe_self_());
-    if (!notes.ok()) notes = nats_.Subscribe(subject_);
-    for (const auto next =
-             Clock::now() + kAnnounceEvery + Duration(rounds_ == 0 ? 100 : 0);
-         Clock::now() < next && !stop.stop_requested();) {
-      if (!notes.ok()) std::this_thread::sleep_until(next);
-      const auto note = notes.ok() ? notes->Next(Duration(50)) : notes.status();
-      if (note.ok() && note->has_value()) Hear((*note)->bytes, self.address());
-    }
-
-    v1::Topology others;
-    const std::lock_guard lock(mutex_);
-    // Its own note comes back too. Without that it is cut off, and knows no
-    // better than before.
-    if (Clock::now() - heard_self_ < 2 * kAnnounceEvery) {
-      std::erase_if(others_, [&](const auto& other) {
-        return std::max(other.second.when, cut_off_) + kForgetAfter <
-               Clock::now();
-      });
-    } else {
-      cut_off_ = Clock::now();
-    }
-    for (const auto& [address, heard] : others_)
-      *others.add_members() = heard.member;
-    for (uint32_t partition = 0; partition < partitions_; ++partition)
-      holders_[partition] = wire::HoldersOf(others, partition);
+    Listen(notes, self.address(), stop);
+    for (const std::string& address : UpdateHolders()) on_silence_(address);
     ++rounds_;
     rounds_.notify_all();
   }
   self.clear_holdings();
   Announce(self);
+}
+
+void Members::Listen(absl::StatusOr<jetstream::Subscription>& notes,
+                     const std::string& own_address,
+                     const std::stop_token& stop) {
+  const auto until =
+      Clock::now() + kAnnounceEvery + Duration(rounds_ == 0 ? 100 : 0);
+  if (!notes.ok()) notes = nats_.Subscribe(subject_);
+  if (!notes.ok()) return std::this_thread::sleep_until(until);
+  while (Clock::now() < until && !stop.stop_requested()) {
+    const auto note = notes->Next(Duration(50));
+    if (note.ok() && note->has_value()) Hear((*note)->bytes, own_address);
+  }
+}
+
+std::vector<std::string> Members::UpdateHolders() {
+  const std::lock_guard lock(mutex_);
+  // Its own note comes back too. Without that it is cut off, and knows no
+  // better than before.
+  if (Clock::now() - heard_self_ >= 2 * kAnnounceEvery) cut_off_ = Clock::now();
+  std::vector<std::string> silent;
+  v1::Topology others;
+  for (const auto& [address, heard] : others_) {
+    if (std::max(heard.when, cut_off_) + kForgetAfter < Clock::now()) {
+      silent.push_back(address);
+    } else {
+      *others.add_members() = heard.member;
+    }
+  }
+  for (const std::string& address : silent) others_.erase(address);
+  for (uint32_t partition = 0; partition < partitions_; ++partition)
+    holders_[partition] = wire::HoldersOf(others, partition);
+  return silent;
 }
 
 void Members::Announce(const v1::Member& self) {

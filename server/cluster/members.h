@@ -17,7 +17,8 @@ namespace sketchd::cluster {
 class Members {
  public:
   Members(jetstream::Nats nats, std::string subject, uint32_t partitions,
-          std::function<v1::Member()> describe_self);
+          std::function<v1::Member()> describe_self,
+          std::function<void(const std::string& address)> on_silence);
 
   // After which it has heard from all that are up.
   void AwaitFirstRound() const { rounds_.wait(0); }
@@ -34,6 +35,10 @@ class Members {
   };
 
   void Run(const std::stop_token& stop);
+  void Listen(absl::StatusOr<jetstream::Subscription>& notes,
+              const std::string& own_address, const std::stop_token& stop);
+  // Returns the addresses of those that have gone silent.
+  std::vector<std::string> UpdateHolders();
   void Announce(const v1::Member& self);
   void Hear(std::string_view note, const std::string& own_address);
 
@@ -41,6 +46,7 @@ class Members {
   const std::string subject_;
   const uint32_t partitions_;
   const std::function<v1::Member()> describe_self_;
+  const std::function<void(const std::string&)> on_silence_;
 
   mutable std::mutex mutex_;
   std::map<std::string, Heard> others_;  // By address.

@@ -20,8 +20,9 @@ std::string JetStreamSnapshotStore::SubjectOf(const auto& last_word) const {
 }
 
 absl::StatusOr<JetStreamSnapshotStore::Blob> JetStreamSnapshotStore::WriteBlob(
-    const Write& write) const {
+    const Write& write) {
   Blob blob{absl::Uniform<uint64_t>(absl::BitGen())};
+  uncommitted_.push_back(blob.number);
   absl::Status status;
   const auto store = [&](std::string_view bytes) {
     if (!status.ok() || bytes.empty()) return;
@@ -34,10 +35,20 @@ absl::StatusOr<JetStreamSnapshotStore::Blob> JetStreamSnapshotStore::WriteBlob(
   Writer writer(kChunkBytes, store);
   write(writer);
   store(std::move(writer).Finish());
-  SKETCHD_RETURN_IF_ERROR(status);
-  for (const Chunk& chunk : blob.chunks)
-    SKETCHD_RETURN_IF_ERROR(ReadChunk(chunk).status());
+  for (const Chunk& chunk : blob.chunks) {
+    if (status.ok()) status = ReadChunk(chunk).status();
+  }
+  if (!status.ok()) return DropUncommitted(status);
   return blob;
+}
+
+absl::Status JetStreamSnapshotStore::DropUncommitted(absl::Status why) {
+  // Any that NATS cannot drop now goes with the next failure or commit.
+  while (
+      !uncommitted_.empty() &&
+      nats_.Purge(stream_, SubjectOf(uncommitted_.back()), std::nullopt).ok())
+    uncommitted_.pop_back();
+  return why;
 }
 
 absl::StatusOr<Message> JetStreamSnapshotStore::ReadChunk(
@@ -114,7 +125,7 @@ absl::Status JetStreamSnapshotStore::Commit(
     Position position, const std::vector<PartNumber>& parts,
     const Write& write) {
   if (position <= head_.position)
-    return Aborted("another server has a later snapshot");
+    return DropUncommitted(Aborted("another server has a later snapshot"));
   std::vector<Blob> used;
   used.reserve(parts.size());
   for (const PartNumber part : parts) used.push_back(parts_.at(part));
@@ -122,9 +133,14 @@ absl::Status JetStreamSnapshotStore::Commit(
   SKETCHD_ASSIGN_OR_RETURN(head.root, WriteBlob(write));
   SKETCHD_ASSIGN_OR_RETURN(
       head.index, WriteBlob([&](Writer& writer) { writer.Put(used); }));
-  SKETCHD_ASSIGN_OR_RETURN(
-      head_sequence_,
-      nats_.Store(SubjectOf(kHead), Encode(head), head_sequence_));
+  const absl::StatusOr<uint64_t> stored =
+      nats_.Store(SubjectOf(kHead), Encode(head), head_sequence_);
+  if (absl::IsAborted(stored.status()) ||
+      absl::IsResourceExhausted(stored.status()))
+    return DropUncommitted(stored.status());
+  // After any other failure the head may be there.
+  uncommitted_.clear();
+  SKETCHD_ASSIGN_OR_RETURN(head_sequence_, stored);
   head_ = std::move(head);
   has_committed_ = true;
   return absl::OkStatus();

@@ -47,7 +47,10 @@ class JetStreamSnapshotStore final : public SnapshotStore {
 
   std::string SubjectOf(const auto& last_word) const;
   // Returns only once it has read it back.
-  absl::StatusOr<Blob> WriteBlob(const Write& write) const;
+  absl::StatusOr<Blob> WriteBlob(const Write& write);
+  // Returns `why`. Left there, they could keep a full stream from ever taking a
+  // snapshot.
+  absl::Status DropUncommitted(absl::Status why);
   absl::StatusOr<Message> ReadChunk(const Chunk& chunk) const;
   absl::Status ReadBlob(const Blob& blob, const Read& read) const;
   absl::Status ReadHead();
@@ -57,6 +60,8 @@ class JetStreamSnapshotStore final : public SnapshotStore {
   uint64_t head_sequence_ = 0;
   Head head_;
   std::map<PartNumber, Blob> parts_;  // The head's, and those added since.
+  std::vector<uint64_t>
+      uncommitted_;  // The numbers of blobs that no head can have.
   bool has_committed_ = false;
 };
 

@@ -261,13 +261,13 @@ absl::StatusOr<Nats::Extent> Nats::ExtentOf(const Stream& stream) const {
 }
 
 absl::Status Nats::Purge(const Stream& stream, const std::string& subject,
-                         uint64_t first_kept) const {
+                         std::optional<uint64_t> first_kept) const {
   // To NATS, 0 and 1 would mean all.
-  if (first_kept <= 1) return absl::OkStatus();
+  if (first_kept && *first_kept <= 1) return absl::OkStatus();
   jsOptions options;
   jsOptions_Init(&options);
   if (subject != stream.subject) options.Stream.Purge.Subject = subject.c_str();
-  options.Stream.Purge.Sequence = first_kept;
+  options.Stream.Purge.Sequence = first_kept.value_or(0);
   jsErrCode code{};
   const natsStatus status =
       js_PurgeStream(context_.get(), stream.name.c_str(), &options, &code);

@@ -91,9 +91,9 @@ class Nats {
   };
   absl::StatusOr<Extent> ExtentOf(const Stream& stream) const;
 
-  // Drops the subject's messages before `first_kept`.
+  // Drops the subject's messages before `first_kept`, or all of them.
   absl::Status Purge(const Stream& stream, const std::string& subject,
-                     uint64_t first_kept) const;
+                     std::optional<uint64_t> first_kept) const;
 
  private:
   std::shared_ptr<__natsConnection> connection_;

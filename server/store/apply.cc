@@ -107,7 +107,7 @@ class Execution {
   void operator()(const action::Import& import) {
     if (object_ && !import.replace) return Finish(NameTaken(name_));
     object_ = nullptr;
-    Change(import.spec, {}, [import, keep = bytes_](Slot& sketch) {
+    Change(import.spec, {import.expiry}, [import, keep = bytes_](Slot& sketch) {
       sketch = Unpack(import.exported);
       return Receipt();
     });

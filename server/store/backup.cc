@@ -12,8 +12,30 @@ constexpr Envelope kBackupEnvelope{"sketchdB", 1};
 
 }  // namespace
 
-absl::Status WriteBackup(Instant now, uint64_t stamp, const NextEntry& next,
-                         const Consumer& send) {
+absl::Status WriteEntries(Roster roster, const Consumer& send) {
+  absl::Status status;
+  const auto sink = [&](std::string_view piece) {
+    if (status.ok() && !piece.empty()) status = send(piece);
+  };
+  Writer writer(1 << 20, sink);
+  for (Roster::Entry& entry : roster.entries) {
+    SKETCHD_RETURN_IF_ERROR(status);
+    writer.Put(true);
+    writer.Put(entry.name);
+    writer.Put(entry.expiry);
+    std::exchange(entry.object, nullptr)
+        ->UseOrCopy(UINT64_MAX, [&](const AnySketch& sketch, Position) {
+          sketch.Save(writer);
+        });
+  }
+  sink(std::move(writer).Finish());
+  return status;
+}
+
+absl::Status WriteBackup(
+    Instant now, uint64_t stamp,
+    const std::function<absl::Status(const Consumer&)>& write_entries,
+    const Consumer& send) {
   absl::Status status;
   const auto sink = [&](std::string_view piece) {
     if (status.ok()) status = send(piece);
@@ -21,29 +43,20 @@ absl::Status WriteBackup(Instant now, uint64_t stamp, const NextEntry& next,
   kBackupEnvelope.Stream(sink, [&](Writer& writer) {
     writer.Put(now);
     writer.Put(stamp);
-    while (status.ok()) {
-      const absl::StatusOr<std::optional<Roster::Entry>> entry = next();
-      status = entry.status();
-      writer.Put(entry.ok() && entry->has_value());
-      if (!entry.ok() || !entry->has_value()) break;
-      writer.Put((*entry)->name);
-      writer.Put((*entry)->expiry);
-      (*entry)->object->UseOrCopy(
-          UINT64_MAX,
-          [&](const AnySketch& sketch, Position) { sketch.Save(writer); });
-    }
+    status.Update(write_entries([&](std::string_view bytes) {
+      writer.PutBytes(bytes.data(), bytes.size());
+      return status;
+    }));
+    writer.Put(false);
   });
   return status;
 }
 
 absl::Status WriteBackup(Roster roster, const Consumer& send) {
-  auto entry = roster.entries.begin();
   return WriteBackup(
       roster.now, roster.stamp,
-      [&] {
-        return entry == roster.entries.end()
-                   ? std::nullopt
-                   : std::optional(std::move(*entry++));
+      [&](const Consumer& middle) {
+        return WriteEntries(std::move(roster), middle);
       },
       send);
 }

@@ -14,13 +14,16 @@
 
 namespace sketchd {
 
-// Gives the next sketch, or none at the end.
-using NextEntry = std::function<absl::StatusOr<std::optional<Roster::Entry>>()>;
+// The middle of a backup. It saves the sketches one at a time while writes go
+// on, each with at least the writes that came before the roster. `send` may
+// block.
+absl::Status WriteEntries(Roster roster, const Consumer& send);
 
-// Saves the sketches one at a time while writes go on. `send` may block.
-absl::Status WriteBackup(Instant now, uint64_t stamp, const NextEntry& next,
-                         const Consumer& send);
-// Each has at least the writes that came before the roster.
+// Puts a backup's start and end around what `write_entries` sends.
+absl::Status WriteBackup(
+    Instant now, uint64_t stamp,
+    const std::function<absl::Status(const Consumer&)>& write_entries,
+    const Consumer& send);
 absl::Status WriteBackup(Roster roster, const Consumer& send);
 
 // Checks a backup's checksum, and then gives `take` each sketch.

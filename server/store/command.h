@@ -50,6 +50,7 @@ struct Import {
   SketchSpec spec;
   std::string_view exported;
   bool replace = false;
+  ExpiryRule expiry;
 };
 
 // A write that was refused before the log, but whose request id may belong to

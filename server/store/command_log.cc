@@ -145,7 +145,7 @@ void CommandLog::Refused(std::string_view record, const absl::Status& cause) {
                    "the log cannot be reached, or has lost its quorum ({})",
                    MessageOf(cause))
              : ResourceExhausted("the write was refused because the log cannot "
-                                 "grow ({}); free some disk space",
+                                 "grow ({}); free some space",
                                  MessageOf(cause)));
 }
 

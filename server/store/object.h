@@ -105,6 +105,10 @@ class Object : public boost::intrusive_ref_counter<Object> {
   void WhenUnchanged(Use use);
   // Whether a change has been passed to Apply and not yet made.
   bool has_changes_waiting() const;
+  void AwaitChanges() {
+    if (has_changes_waiting())
+      WhileUnchanged([](const AnySketch&, Position) {});
+  }
   // For a slow `use`: the same, but on a copy, which holds nothing back, if the
   // sketch is at most `most_bytes` and the budget has ample room.
   void UseOrCopy(uint64_t most_bytes, const Use& use);

@@ -226,7 +226,10 @@ bool Partition::AdoptSharedSnapshot() {
 
 absl::Status Partition::SaveAndTrim() {
   std::unique_lock lock(apply_mutex_);
-  if (applied_ <= snapshot_position_) return absl::OkStatus();
+  if (applied_ <= snapshot_position_) {
+    lock.unlock();
+    return Trim();
+  }
   const Snapshots::Mark mark{
       applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
   const uint64_t log_bytes = log_bytes_;
@@ -234,9 +237,16 @@ absl::Status Partition::SaveAndTrim() {
   snapshot_position_ = mark.position;
   saved_elsewhere_ = false;
   log_bytes_ -= log_bytes;
+  trim_due_ = mark.replay_from;
   absl::Status status = snapshots_.RemoveOld();
-  status.Update(log_->Trim(mark.replay_from));
+  status.Update(Trim());
   return status;
+}
+
+absl::Status Partition::Trim() {
+  if (trim_due_) SKETCHD_RETURN_IF_ERROR(log_->Trim(*trim_due_));
+  trim_due_.reset();
+  return absl::OkStatus();
 }
 
 Roster Partition::TakeRoster() {

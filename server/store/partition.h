@@ -112,6 +112,7 @@ class Partition {
   void Refuse(const std::optional<RequestId>& request, absl::Status refusal,
               OnOutcome done);
   absl::Status SaveAndTrim();
+  absl::Status Trim();
   bool AdoptSharedSnapshot();
 
   const Clock clock_;
@@ -125,6 +126,7 @@ class Partition {
   std::mutex snapshot_mutex_;
   Snapshots snapshots_;
   Position loaded_position_ = 0;
+  std::optional<Position> trim_due_;
   std::atomic<Position> snapshot_position_ = 0;
   std::atomic<bool> saved_elsewhere_ = false;
   mutable std::mutex failure_mutex_;

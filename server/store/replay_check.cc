@@ -25,6 +25,9 @@ bool IsPossibleAction(const A& action, const ObjectPtr& object) {
         Resolve(action.spec) != absl::StatusOr<SketchSpec>(action.spec))
       return false;
   }
+  if constexpr (requires { action.expiry; }) {
+    if (!IsPossible(action.expiry)) return false;
+  }
   if constexpr (std::same_as<A, action::Edit>) {
     return action.input.index() == action.spec.kind.index() &&
            IsPossible(action.create) && IsPossible(action.event);
@@ -32,8 +35,6 @@ bool IsPossibleAction(const A& action, const ObjectPtr& object) {
     if (std::same_as<A, action::Merge> && action.exported.empty()) return true;
     const absl::StatusOr<AnySketch> sketch = AnySketch::Import(action.exported);
     return sketch.ok() && sketch->spec() == action.spec;
-  } else if constexpr (requires { action.expiry; }) {
-    return IsPossible(action.expiry);
   }
   return true;
 }

@@ -169,6 +169,7 @@ TEST_F(Blocklists, AMirrorClearsUrlsItselfAndNeverGuesses) {
       list_, {.refresh_every = 20ms, .confirm_timeout = 2s});
   EXPECT_EQ(mirror.Check({"good.example"}).verdicts[0], Verdict::kUnconfirmed);
   EXPECT_EQ(mirror.age(), std::nullopt);
+  EXPECT_FALSE(mirror.last_refresh().ok());
 
   ASSERT_OK(list_.Load("feed", Hosts("bad", 2)));
   const uint64_t version = list_.Allow({"bad-1.example"})->version();

@@ -179,5 +179,40 @@ TEST_F(ClusterGaps, AServerThatMissedWhatWasTrimmedRebuilds) {
   }));
 }
 
+TEST_F(ClusterGaps, MoreWaitingCallsThanThreadsAreAllAnswered) {
+  const ServerProcess& first = AddServer({"--hold", "0"});
+  const ServerProcess& second = AddServer({"--hold", "1"});
+  const client::Client clients[] = {client::Client(first.address()),
+                                    client::Client(second.address())};
+  for (const client::Client& client : clients) ASSERT_OK(client.List());
+  std::atomic<int> answered = 0;
+  {
+    kill(nats_.pid(0), SIGSTOP);
+    std::vector<std::jthread> callers(1'200);
+    for (size_t i = 0; i < callers.size(); ++i)
+      callers[i] =
+          std::jthread([&, i] { answered += clients[i % 2].List().ok(); });
+    std::this_thread::sleep_for(Duration(500));
+    kill(nats_.pid(0), SIGCONT);
+  }
+  EXPECT_EQ(answered, 1'200);
+}
+
+TEST_F(ClusterGaps, AMergeOutlastsASourcesHolderThatStalls) {
+  const ServerProcess& stalled = AddServer({"--hold", "1"});
+  AddServer({"--hold", "1"});
+  // Under the time in which gRPC would notice.
+  const client::Client client(AddServer({"--hold", "0"}).address(),
+                              std::chrono::seconds(15));
+  const std::string source = NameIn(1, "source");
+  ASSERT_OK(client.Create<client::CountMin>(source, {.error = 0.01})->Add("x"));
+  kill(stalled.pid(), SIGSTOP);
+  for (uint64_t merges = 1; merges <= 3; ++merges) {
+    const auto merged = client.Merge(NameIn(0, "sum"), {source});
+    ASSERT_OK(merged);
+    EXPECT_EQ(merged->sketch().items_added(), merges);
+  }
+}
+
 }  // namespace
 }  // namespace sketchd

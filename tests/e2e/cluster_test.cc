@@ -162,6 +162,30 @@ TEST_F(InACluster, ABackupGoesFromASingleServerToAClusterAndBack) {
   }
 }
 
+TEST_F(InACluster, ABackupKeepsASketchThatIsRenamedMeanwhile) {
+  const client::Client client(AddServer().address());
+  // So large that the server is still sending it.
+  ASSERT_OK(
+      client.Create<client::BloomFilter>("{t}a", {.capacity = 30'000'000}));
+  ASSERT_OK(client.Create<client::HyperLogLog>("{t}z", {}));
+  std::string backup;
+  ASSERT_OK(client.Backup([&](std::string_view bytes) {
+    if (backup.empty())
+      SKETCHD_RETURN_IF_ERROR(
+          client::Client(servers_[0].address()).Rename("{t}z", "{t}y"));
+    backup += bytes;
+    return absl::OkStatus();
+  }));
+  WriteFile(scratch_ / "backup", backup);
+  const ServerProcess restored({"--restore", scratch_ / "backup"});
+  EXPECT_EQ(client::Client(restored.address()).List()->size(), 2U);
+  EXPECT_THAT(RunProgram("sketchd",
+                         FlagsWith({"--cluster", "small", "--max-memory", "20M",
+                                    "--restore", scratch_ / "backup"}))
+                  .err,
+              HasSubstr("cannot restore \"{t}a\""));
+}
+
 TEST_F(InACluster, AHolderThatCannotFitItsPartitionSaysSoAndPassesCallsOn) {
   const ServerProcess& large = AddServer();
   const ServerProcess& small = AddServer({"--max-memory", "4M"});

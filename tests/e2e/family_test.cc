@@ -119,6 +119,35 @@ TEST_F(Family, AWindowAnswersForSpansAndSlices) {
   EXPECT_TRUE(Fails(top.Last(25h).Top(), Code::kOutOfRange, "1d long"));
 }
 
+TEST_F(Family, EachKindOfWindowGivesASeries) {
+  const Instant earlier = Now() - 5h;
+  const auto with = [&]<class Kind>(const char* name, std::type_identity<Kind>,
+                                    auto item) {
+    const Kind sketch =
+        client_.Create<Kind>(name, {}, {.window = kDay}).value();
+    EXPECT_OK(sketch.At(earlier).Add(item));
+    return sketch.During({.from = earlier, .to = earlier + 1h});
+  };
+  const auto seen = with("seen", std::type_identity<client::BloomFilter>(), "a")
+                        .ContainsBySlice({"a"})
+                        .value();
+  EXPECT_TRUE(seen.at(0).answer.present[0] && !seen.at(1).answer.present[0]);
+  const auto counts =
+      with("counts", std::type_identity<client::CountMin>(), "a")
+          .CountBySlice({"a"})
+          .value();
+  EXPECT_TRUE(counts.at(0).answer.estimates[0] == 1 &&
+              counts.at(1).answer.estimates[0] == 0);
+  const auto set = with("set", std::type_identity<client::MinHash>(), "a");
+  EXPECT_EQ(set.DistinctBySlice()->at(0).answer.estimate, 1U);
+  EXPECT_EQ(set.SimilarityBySlice({"set"})->at(0).answer.jaccard, 1);
+  EXPECT_EQ(with("values", std::type_identity<client::TDigest>(), 7.0)
+                .DescribeBySlice({})
+                ->at(0)
+                .answer.max,
+            7);
+}
+
 TEST_F(Family, LateAndFutureEventsAddNothing) {
   const auto seen =
       client_.Create<client::CuckooFilter>("seen", {}, {.window = kDay})

@@ -112,7 +112,7 @@ TEST_F(Operating, AFullDiskRefusesWritesOnlyWhileItLasts) {
   LimitFileSize(4'000);
   const Keys keys = Keys::Urls(0, 1'000);
   EXPECT_TRUE(Fails(seen.AddMany(keys.items()), Code::kResourceExhausted,
-                    "free some disk space"));
+                    "free some space"));
   EXPECT_NE(Ctl({"snapshot"}).code, 0);
   EXPECT_THAT(Out({"status"}),
               testing::AllOf(HasSubstr("writes\trefused: cannot write"),

@@ -111,6 +111,8 @@ TEST_F(Programs, TopQuantileAndRankPrintTheirColumns) {
 
   Out({"create", "tdigest", "d"});
   ExpectError(Ctl({"quantile", "d", "0.5"}), "is empty");
+  Out({"add", "d"}, "\n");
+  Out({"add", "t"}, "\n");
   Out({"add", "d", "-5", "+1e3"});
   Out({"add", "d", "--column", "ms"}, "id;ms\r\n1;2.5\r\n2;7\r\n");
   ExpectError(Ctl({"add", "d"}, "1\n1,234\n"), "line 2: \"1,234\" is not");

@@ -62,3 +62,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "a will soon refuse writes that need memory"}
+  - interval: 1m
+    input_series:
+      - {series: 'sketchd_partition_holders{instance="a", partition="3"}', values: 2x9 1x9}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: SketchdPartitionAtRisk}
+      - eval_time: 16m
+        alertname: SketchdPartitionAtRisk
+        exp_alerts:
+          - exp_labels: {severity: warning, partition: "3"}
+            exp_annotations: {summary: "partition 3 has fewer than two holders"}

@@ -31,7 +31,7 @@
  * @property {{matches: {text: string, similarity: number}[]}} similar
  * @property {{verdicts: string[], matches: RuleMatch[]}} check
  * @property {Answer[]} slices
- * @property {string} from
+ * @property {string} start
  * @property {string} items_added
  */
 
