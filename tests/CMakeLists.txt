@@ -75,12 +75,12 @@ add_subdirectory(fuzz)
 
 # In Python, for its HTTP client and Selenium.
 foreach(name
-    docs/docs_test http/json_test http/metrics_test http/page_test
+    docs/docs_test e2e/full_streams_test http/json_test http/metrics_test http/page_test
     languages/go_test languages/grpcurl_test languages/python_test)
   add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m unittest tests/${name}.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 400 LABELS python_tests ENVIRONMENT_MODIFICATION
-    "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PATH=path_list_prepend:${tools}/usr/bin")
+    "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PATH=path_list_prepend:${tools}/usr/bin:${tools}/usr/sbin")
 endforeach()
 set_tests_properties(languages/go_test languages/grpcurl_test PROPERTIES
   SKIP_REGULAR_EXPRESSION "OK \\(skipped=")

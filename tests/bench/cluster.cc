@@ -8,8 +8,10 @@ namespace sketchd::bench {
 namespace {
 
 void TimeFilter(Workload& workload, const ServerProcess& server,
-                const std::string& column, Table& table) {
-  const Case one = workload.Usual();
+                const std::string& name, size_t in_flight, Table& table) {
+  const std::string column = fmt::format("{}, {} in flight", name, in_flight);
+  Case one = workload.Usual();
+  one.load.in_flight = in_flight;
   const client::Client client(server.address());
   auto filter =
       client.Create<client::BloomFilter>("filter", {one.size.capacity}).value();
@@ -47,8 +49,10 @@ void RunCluster(Workload& workload) {
   {
     const ServerProcess holder({"--nats", nats.urls()});
     for (int round = 0; round < workload.settings().rounds; ++round) {
-      TimeFilter(workload, single, "Single server", table);
-      TimeFilter(workload, holder, "Cluster", table);
+      for (const size_t in_flight : {64, 256}) {
+        TimeFilter(workload, single, "Single server", in_flight, table);
+        TimeFilter(workload, holder, "Cluster", in_flight, table);
+      }
     }
     Check(client::Client(holder.address())
               .Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
