@@ -6,7 +6,7 @@ set(services
 # The messages and the gRPC stubs are apart so that most code needs no gRPC.
 add_library(sketchd_messages STATIC)
 protobuf_generate(TARGET sketchd_messages PROTOS sketchd/v1/kinds.proto ${services})
-target_include_directories(sketchd_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(sketchd_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(sketchd_messages PUBLIC protobuf::libprotobuf)
 
 add_library(sketchd_stubs STATIC)
