@@ -73,6 +73,12 @@ add_dependencies(e2e_tests sketchd sketchctl)
 
 add_subdirectory(fuzz)
 
+# Libraries that are built with a sanitizer do not link into a plain program.
+if(SKETCHD_INSTALL AND NOT SKETCHD_SANITIZE)
+  add_test(NAME install_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
+  set_tests_properties(install_test PROPERTIES TIMEOUT 240 ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+endif()
+
 # In Python, for its HTTP client and Selenium.
 foreach(name
     docs/docs_test e2e/full_streams_test http/json_test http/metrics_test http/page_test
