@@ -49,11 +49,15 @@ CLI::App& WithItems(CLI::App& app, Arguments& args) {
   app.add_option_function<std::string>(
          "--total-row",
          [&](const std::string& choice) {
-           items.total_row =
+           items.table.total_row =
                choice == "keep" ? TotalRow::kKeep : TotalRow::kSkip;
          },
-         "For a table whose last row starts with \"Total\"")
+         "For a table whose first or last row starts with \"Total\"")
       ->check(CLI::IsMember({"skip", "keep"}))
+      ->needs(column);
+  app.add_flag_callback(
+         "--no-quotes", [&] { items.table.has_quotes = false; },
+         "For a table in which a quote is plain text")
       ->needs(column);
   CLI::Option* field =
       app.add_option("--field", items.field,

@@ -9,6 +9,17 @@
 
 namespace sketchd::cli {
 
+namespace {
+
+// Finder adds a file of its own beside each.
+bool IsContent(archive_entry* entry) {
+  const char* path = archive_entry_pathname(entry);
+  return archive_entry_filetype(entry) != AE_IFDIR &&
+         !(path != nullptr && std::string_view(path).starts_with("__MACOSX/"));
+}
+
+}  // namespace
+
 BlockReader::~BlockReader() {
   inflateEnd(&zlib_);
   archive_read_free(archive_);
@@ -20,6 +31,13 @@ absl::StatusOr<std::string_view> BlockReader::Next() {
   if (packing_ == Packing::kOther) return Unpack();
   SKETCHD_RETURN_IF_ERROR(Refill());
   return std::exchange(unread_, {});
+}
+
+bool BlockReader::is_packed() const {
+  return packing_ == Packing::kGzip ||
+         (archive_ != nullptr &&
+          (archive_filter_count(archive_) > 1 ||
+           archive_format(archive_) == ARCHIVE_FORMAT_ZIP));
 }
 
 absl::Status BlockReader::Open() {
@@ -107,7 +125,7 @@ int BlockReader::NextFile() {
   int result = ARCHIVE_OK;
   do {
     result = archive_read_next_header(archive_, &entry);
-  } while (result == ARCHIVE_OK && archive_entry_filetype(entry) == AE_IFDIR);
+  } while (result == ARCHIVE_OK && !IsContent(entry));
   return result;
 }
 

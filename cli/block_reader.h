@@ -31,6 +31,8 @@ class BlockReader {
 
   // At most kBlockBytes, valid until the next call. Empty at the end.
   absl::StatusOr<std::string_view> Next();
+  // After the first Next.
+  bool is_packed() const;
 
  private:
   static constexpr std::chrono::milliseconds kPauseEvery{100};

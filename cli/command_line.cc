@@ -33,10 +33,18 @@ std::string Unmarked(std::string word) {
   return word;
 }
 
-void UnmarkInEveryOption(CLI::App& app) {
-  for (CLI::Option* option : app.get_options()) option->transform(Unmarked);
-  for (CLI::App* command : app.get_subcommands({}))
-    UnmarkInEveryOption(*command);
+// An unset shell variable must not pass for leaving the option out.
+std::string CheckNotEmpty(const std::string& value) {
+  return value.empty() ? "its value is empty" : "";
+}
+
+void PrepareOptions(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    option->transform(Unmarked);
+    if (option->nonpositional() && option->get_expected_min() > 0)
+      option->check(CheckNotEmpty);
+  }
+  for (CLI::App* command : app.get_subcommands({})) PrepareOptions(*command);
 }
 
 std::vector<std::string> CommandsOf(const CLI::App& app) {
@@ -103,7 +111,7 @@ void ParseOrExit(CLI::App& app, std::vector<std::string> words) {
     std::exit(EXIT_SUCCESS);
   }
   MarkLiterals(words);
-  UnmarkInEveryOption(app);
+  PrepareOptions(app);
   app.failure_message(Explain);
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));

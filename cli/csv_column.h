@@ -2,6 +2,7 @@
 #define SKETCHD_CLI_CSV_COLUMN_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,10 +18,12 @@ using Cells = std::vector<std::string>;
 //
 // The header is the first line with a cell that is the column's name, in any
 // letter case, and it decides the separator: comma, semicolon, tab or bar.
-// Lines above it and empty rows are skipped.
+// Lines above it, empty rows and repeats of it are skipped. A different header
+// soon after it is an error.
 class CsvColumn {
  public:
-  explicit CsvColumn(std::string name);
+  // Without `has_quotes`, a quote is a character like any other.
+  explicit CsvColumn(std::string name, bool has_quotes = true);
   ~CsvColumn();
 
   // Passes on the column's cell once its row is complete.
@@ -36,11 +39,19 @@ class CsvColumn {
   const Cells& row() const { return row_; }
 
  private:
+  struct Header {
+    char separator;
+    Cells cells;
+  };
+  std::optional<Header> AsHeader(std::string_view line) const;
   absl::Status TryHeader(std::string_view line);
+  bool IsAnotherHeader(std::string_view line) const;
   absl::Status NoHeader() const;
 
   std::string name_;
-  size_t lines_before_header_ = 0;
+  bool has_quotes_;
+  size_t lines_ = 0;
+  bool after_blank_ = false;
   std::string first_line_;
 
   std::unique_ptr<CsvParser> parser_;  // Set once the header is found.

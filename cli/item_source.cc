@@ -18,7 +18,7 @@ std::unique_ptr<Records> RecordsFor(const ItemSource& source,
   if (source.column.empty() && source.field.empty()) return nullptr;
   std::vector<Pick> picks = source.beside;
   picks.push_back({source.column + source.field, consume});
-  return source.field.empty() ? TableRecords(std::move(picks), source.total_row)
+  return source.field.empty() ? TableRecords(std::move(picks), source.table)
                               : JsonRecords(std::move(picks));
 }
 

@@ -16,7 +16,7 @@ struct ItemSource {
   std::string column;        // If set, the file is a table with a header.
   std::string field;         // If set, it is JSON Lines.
   std::vector<Pick> beside;  // Other columns or fields, read before each item.
-  std::optional<TotalRow> total_row;
+  TableOptions table;
   bool words = false;      // Split each argument, line or cell into words.
   bool prose = false;      // Read lines as for `words`, but leave them whole.
   bool any_bytes = false;  // Take lines that are not UTF-8 as they are.

@@ -153,8 +153,8 @@ absl::StatusOr<std::optional<Decoder>> ChooseDecoder(
   return Decoder::For(encoding);
 }
 
-absl::Status Pump(FILE* file, const TextOptions& options, LineSplitter& lines) {
-  BlockReader blocks(fileno(file), options.on_pause);
+absl::Status Pump(BlockReader& blocks, const TextOptions& options,
+                  LineSplitter& lines) {
   SKETCHD_ASSIGN_OR_RETURN(std::string_view block, blocks.Next());
   SKETCHD_ASSIGN_OR_RETURN(auto decoder, ChooseDecoder(options, block));
   while (true) {
@@ -166,6 +166,29 @@ absl::Status Pump(FILE* file, const TextOptions& options, LineSplitter& lines) {
     if (block.empty()) return lines.Finish();
     SKETCHD_ASSIGN_OR_RETURN(block, blocks.Next());
   }
+}
+
+absl::Status ReadToEnd(BlockReader& blocks, const TextOptions& options,
+                       const Consumer& consume, const Consumer& check) {
+  LineSplitter lines(options, consume, check);
+  const absl::Status status = Pump(blocks, options, lines);
+  return Annotate(
+      status, fmt::format("{}, line {}", NameOf(options), lines.line_number()));
+}
+
+// Damage shows only at a checksum, long after the wrong lines that it gives. So
+// a compressed file is read twice.
+absl::Status CheckIfPacked(int file, off_t start, const TextOptions& options) {
+  BlockReader probe(file, nullptr);
+  const bool is_plain = probe.Next().ok() && !probe.is_packed();
+  lseek(file, start, SEEK_SET);
+  if (is_plain) return absl::OkStatus();
+  BlockReader blocks(file, nullptr);
+  SKETCHD_RETURN_IF_ERROR(ReadToEnd(
+      blocks, options, [](std::string_view) { return absl::OkStatus(); },
+      nullptr));
+  lseek(file, start, SEEK_SET);
+  return absl::OkStatus();
 }
 
 bool IsStdin(const TextOptions& options) {
@@ -187,10 +210,18 @@ absl::Status ReadLines(const TextOptions& options, const Consumer& consume,
       std::fclose);
   if (!file) return absl::ErrnoToStatus(errno, "cannot open " + name);
 
-  LineSplitter lines(options, consume, check);
-  const absl::Status status = Pump(file.get(), options, lines);
-  return Annotate(status,
-                  fmt::format("{}, line {}", name, lines.line_number()));
+  const int descriptor = fileno(file.get());
+  const off_t start = lseek(descriptor, 0, SEEK_CUR);
+  const bool is_pipe = start < 0 || isatty(descriptor) != 0;
+  if (!is_pipe)
+    SKETCHD_RETURN_IF_ERROR(CheckIfPacked(descriptor, start, options));
+  BlockReader blocks(descriptor, options.on_pause);
+  const absl::Status status = ReadToEnd(blocks, options, consume, check);
+  if (!absl::IsInvalidArgument(status) || !is_pipe || !blocks.is_packed())
+    return status;
+  return InvalidArgument(
+      "{}; if the compressed data is damaged, earlier lines may be wrong too",
+      MessageOf(status));
 }
 
 }  // namespace sketchd::cli

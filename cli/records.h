@@ -28,13 +28,18 @@ class Records {
   virtual absl::Status Finish() = 0;
 };
 
-// What to do with a last row that starts with "Total". With neither, it is an
-// error.
 enum class TotalRow { kKeep, kSkip };
+
+struct TableOptions {
+  // For a first or last row that starts with "Total". With neither, that is an
+  // error.
+  std::optional<TotalRow> total_row;
+  bool has_quotes = true;
+};
 
 // table_records.cc
 std::unique_ptr<Records> TableRecords(std::vector<Pick> picks,
-                                      std::optional<TotalRow> total_row);
+                                      const TableOptions& options);
 
 // json_records.cc: dots in a name reach into objects. Each element of an array
 // is an item, and a number is the text that the file has for it.

@@ -1,6 +1,29 @@
 #include "cli/row_values.h"
 
+#include "absl/strings/str_replace.h"
+
 namespace sketchd::cli {
+
+namespace {
+
+std::string StandardTime(std::string text) {
+  if (const absl::StatusOr<double> number = ParseNumber(text); number.ok()) {
+    // As seconds, a time in milliseconds or finer would be thousands of years
+    // off.
+    double seconds = *number;
+    while (seconds > 1e11) seconds /= 1'000;
+    return fmt::to_string(seconds);
+  }
+  constexpr size_t kDate = 10;
+  constexpr size_t kToMinutes = 16;
+  if (text.size() == kDate) text += "T00:00";
+  if (text.size() < kToMinutes) return text;
+  text[kDate] = text[kDate] == ' ' ? 'T' : text[kDate];
+  if (text[kToMinutes] != ':') text.insert(kToMinutes, ":00");
+  return absl::StrReplaceAll(text, {{" UTC", "Z"}, {" +", "+"}, {" -", "-"}});
+}
+
+}  // namespace
 
 absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
   const bool may_be_thousands = text.ends_with(".000") && text.size() <= 7;
@@ -12,16 +35,12 @@ absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
 
 absl::StatusOr<Instant> ParseRowTime(
     std::string_view text, const std::optional<absl::TimeZone>& zone) {
-  constexpr size_t kDateLength = 10;
-  std::string standard(text);
-  if (standard.ends_with(" UTC")) standard.replace(standard.size() - 4, 4, "Z");
-  if (standard.size() > kDateLength && standard[kDateLength] == ' ')
-    standard[kDateLength] = 'T';
+  const std::string standard = StandardTime(std::string(text));
   absl::StatusOr<Instant> instant = ParseInstant(standard);
   if (instant.ok()) return instant;
 
   const absl::StatusOr<Instant> as_utc = ParseInstant(standard + "Z");
-  if (!as_utc.ok()) return instant;
+  if (!as_utc.ok()) return ParseInstant(text);
   if (!zone)
     return InvalidArgument(
         "{:?} has no offset from UTC; name its zone, such as --time-zone "

@@ -14,7 +14,8 @@ namespace sketchd::cli {
 // country.
 absl::StatusOr<uint64_t> ParseWeight(std::string_view text);
 
-// As ParseInstant, and also with a space for the T. A time without an offset
+// As ParseInstant, and also with a space for the T, cut short at the day or
+// minute, or in milliseconds or finer since 1970. A time without an offset
 // needs `zone`, and must have happened there just once.
 absl::StatusOr<Instant> ParseRowTime(std::string_view text,
                                      const std::optional<absl::TimeZone>& zone);

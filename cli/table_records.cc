@@ -11,19 +11,21 @@ namespace {
 bool StartsWithTotal(const Cells& row) {
   const std::string& first =
       *std::ranges::find_if_not(row, &std::string::empty);
-  absl::string_view label = first;
-  if (first.ends_with(':')) label.remove_suffix(1);
   return std::ranges::any_of(
       std::array{"total", "totals", "grand total", "sum"},
-      [&](const char* word) { return absl::EqualsIgnoreCase(label, word); });
+      [&](absl::string_view word) {
+        return absl::StartsWithIgnoreCase(first, word) &&
+               (first.size() == word.size() || first[word.size()] == ' ' ||
+                first[word.size()] == ':');
+      });
 }
 
 class Table final : public Records {
  public:
-  Table(std::vector<Pick> picks, std::optional<TotalRow> total_row)
+  Table(std::vector<Pick> picks, const TableOptions& options)
       : picks_(std::move(picks)),
-        total_row_(total_row),
-        table_(picks_.back().name) {}
+        total_row_(options.total_row),
+        table_(picks_.back().name, options.has_quotes) {}
 
   absl::Status Feed(std::string_view line) override {
     SKETCHD_RETURN_IF_ERROR(table_.Feed(
@@ -39,26 +41,35 @@ class Table final : public Records {
 
   absl::Status Finish() override {
     SKETCHD_RETURN_IF_ERROR(table_.Finish());
-    if (held_.empty() || total_row_ == TotalRow::kSkip) return absl::OkStatus();
-    if (total_row_ == TotalRow::kKeep || Trim(held_[columns_.back()]).empty())
-      return PassOn(held_);
-    return InvalidArgument(
-        "the last row looks like the total of the others; say --total-row skip "
-        "or --total-row keep");
+    if (items_ == 0 && !table_.row().empty())
+      return InvalidArgument("no row has anything under {:?}",
+                             picks_.back().name);
+    return held_.empty() ? absl::OkStatus() : TakeTotal(held_, "last");
   }
 
  private:
   absl::Status Take(const Cells& row) {
+    if (Trim(row[columns_.back()]).empty()) return absl::OkStatus();
+    ++items_;
     if (!held_.empty())
       SKETCHD_RETURN_IF_ERROR(
           Annotate(PassOn(std::exchange(held_, {})), "the row before"));
     if (!StartsWithTotal(row)) return PassOn(row);
+    if (items_ == 1) return TakeTotal(row, "first");
     held_ = row;
     return absl::OkStatus();
   }
 
+  absl::Status TakeTotal(const Cells& row, std::string_view place) const {
+    if (total_row_)
+      return total_row_ == TotalRow::kKeep ? PassOn(row) : absl::OkStatus();
+    return InvalidArgument(
+        "the {} row looks like the total of the others; say --total-row skip "
+        "or --total-row keep",
+        place);
+  }
+
   absl::Status PassOn(const Cells& row) const {
-    if (Trim(row[columns_.back()]).empty()) return absl::OkStatus();
     for (size_t i = 0; i < picks_.size(); ++i) {
       const std::string_view cell =
           columns_[i] < row.size() ? Trim(row[columns_[i]]) : "";
@@ -74,14 +85,15 @@ class Table final : public Records {
   const std::optional<TotalRow> total_row_;
   CsvColumn table_;
   std::vector<size_t> columns_;  // Of each pick.
-  Cells held_;                   // A total, if it turns out to be the last row.
+  uint64_t items_ = 0;
+  Cells held_;  // A total, if it turns out to be the last row.
 };
 
 }  // namespace
 
 std::unique_ptr<Records> TableRecords(std::vector<Pick> picks,
-                                      std::optional<TotalRow> total_row) {
-  return std::make_unique<Table>(std::move(picks), total_row);
+                                      const TableOptions& options) {
+  return std::make_unique<Table>(std::move(picks), options);
 }
 
 }  // namespace sketchd::cli

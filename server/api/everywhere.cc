@@ -151,7 +151,10 @@ void Api::Serve(const Caller& caller, const v1::SnapshotRequest& request,
     const auto here = [&](const Router::Holder& holder,
                           v1::SnapshotResponse& saved) {
       // A full log refuses this too, and the snapshot is what would free it.
-      router_.AwaitCurrent(holder, caller).IgnoreError();
+      const absl::Status current = router_.AwaitCurrent(holder, caller);
+      if (!current.ok() && !absl::IsResourceExhausted(
+                               holder->partition().progress().log_failure))
+        return current;
       SKETCHD_RETURN_IF_ERROR(holder->partition().Snapshot());
       saved.set_position(holder->partition().progress().snapshot);
       return absl::OkStatus();

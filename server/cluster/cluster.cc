@@ -138,12 +138,14 @@ absl::Status Cluster::Restore(const ClusterOptions& options,
   uint64_t stamp = 0;
   uint64_t added = 0;
   uint64_t skipped = 0;
+  uint64_t elsewhere = 0;
   SKETCHD_RETURN_IF_ERROR(ReadBackup(
       backup, taken_at, stamp,
       [&](const std::string& name, const Expiry& expiry,
           const AnySketch& sketch) {
         const auto held =
             partitions.find(PartitionOf(name, options.partitions));
+        elsewhere += held == partitions.end();
         if (held == partitions.end() || expiry.at <= held->second->Now())
           return absl::OkStatus();
         SKETCHD_ASSIGN_OR_RETURN(
@@ -152,8 +154,10 @@ absl::Status Cluster::Restore(const ClusterOptions& options,
         ++(is_new ? added : skipped);
         return absl::OkStatus();
       }));
-  spdlog::info("restored {} sketches, and left {} whose names are taken", added,
-               skipped);
+  spdlog::info(
+      "restored {} sketches, and left {} whose names are taken and {} outside "
+      "--hold",
+      added, skipped, elsewhere);
   return absl::OkStatus();
 }
 

@@ -99,7 +99,7 @@ TEST(Words, ComeFromLinesOfAnyLength) {
 TEST(Column, IsTheSameHoweverTheTableWasSaved) {
   for (const char* file :
        {"id,url\n1,\"a,1\"\n2,b\n", "id;URL\r\n1;a,1\r\n;\r\n2;b",
-        "url\tid\na,1\t\nb\t2\n",
+        "url\tid\na,1\t\nb\t2\n", "URL\n\nurl;id\na,1;1\n\ufeffurl;id\nb;2\n",
         "Report, 2027\n\n\"id\" , \"Url\",\n1,\"a,1\",\n2, b\n3,\n",
         "note,url\n\"two\nlines\",\"a,1\"\n\"\"\"\",b\n"}) {
     EXPECT_THAT(Read(file, {.column = "url"}).value(), ElementsAre("a,1", "b"))
@@ -121,17 +121,43 @@ TEST(Column, ThatIsAmbiguousNamesTheCause) {
   EXPECT_TRUE(Refused(Read("id,url\n1\n", url), "line 2: the row has 1"));
   EXPECT_TRUE(Refused(Read("id,url\n1,a\"b\n", url), "quote is out of place"));
   EXPECT_TRUE(Refused(Read("id,url\n1,\"a\n2,b\n", url), "never closed"));
+  EXPECT_TRUE(Refused(Read("by,url\nyear,2026\n\nid,url\n1,a\n", url),
+                      "line 4: this looks like the header"));
+  EXPECT_TRUE(Refused(Read("id,url\n1,\n", url), "no row has anything"));
+  const std::string stray = "url\tid\n\"a\t1\nb\"\t2\n";
+  EXPECT_TRUE(Refused(Read(stray, url), "--no-quotes"));
+  EXPECT_THAT(
+      Read(stray, {.column = "url", .table = {.has_quotes = false}}).value(),
+      ElementsAre("\"a", "b\""));
+}
+
+TEST(Column, MayHoldItsOwnName) {
+  for (const char* file :
+       {"word\nword\n", "word,n\n\nword,1\n", "word,language\nword,en\n"})
+    EXPECT_THAT(Read(file, {.column = "word"}).value(), ElementsAre("word"));
+}
+
+TEST(Lines, OfADamagedFileAreNeverUsed) {
+  const ScratchDir scratch;
+  std::string gzip = Gzip(std::string(500'000, '\n'));
+  gzip[gzip.size() - 6] ^= 1;
+  WriteFile(scratch / "file", gzip);
+  EXPECT_TRUE(Fails(
+      ReadLines({scratch / "file"},
+                [](std::string_view) { return absl::InternalError("used"); }),
+      Code::kInvalidArgument, "damaged"));
 }
 
 TEST(Column, NeverTakesATotalForARowUnasked) {
-  const std::string table = "page,n\ntotal,1\nb,2\nTotal:,3\n,\n";
+  const std::string table =
+      "page,n\na,0\ntotal,1\nb,2\nTotal (3 pages),3\nSource: logs,\n";
   EXPECT_TRUE(Refused(Read(table, {.column = "n"}), "--total-row skip"));
-  EXPECT_THAT(
-      Read(table, {.column = "n", .total_row = TotalRow::kSkip}).value(),
-      ElementsAre("1", "2"));
-  EXPECT_THAT(
-      Read(table, {.column = "n", .total_row = TotalRow::kKeep}).value(),
-      ElementsAre("1", "2", "3"));
+  EXPECT_THAT(Read(table, {.column = "n", .table = {TotalRow::kSkip}}).value(),
+              ElementsAre("0", "1", "2"));
+  EXPECT_THAT(Read(table, {.column = "n", .table = {TotalRow::kKeep}}).value(),
+              ElementsAre("0", "1", "2", "3"));
+  EXPECT_TRUE(Refused(Read("page,n\nTOTAL,3\na,3\n", {.column = "n"}),
+                      "the first row"));
   EXPECT_THAT(Read("a,page\n1,b\nTotal,\n", {.column = "page"}).value(),
               ElementsAre("b"));
 }
@@ -175,7 +201,8 @@ TEST(Times, NeedAnOffsetOrAZoneInWhichTheyHappenedOnce) {
   const absl::TimeZone paris = ParseTimeZone("Europe/Paris").value();
   for (const char* text :
        {"2026-07-01T10:00:00.5Z", "2026-07-01 10:00:00.5 UTC",
-        "2026-07-01 13:00:00.5+03:00", "2026-07-01 12:00:00.5", "1782900000.5"})
+        "2026-07-01 13:00:00.5+03:00", "2026-07-01 12:00:00.5", "1782900000.5",
+        "1782900000500", "2026-07-01 09:00:00.5 -0100"})
     EXPECT_EQ(FormatInstant(ParseRowTime(text, paris).value()),
               "2026-07-01T10:00:00.5Z")
         << text;
@@ -183,6 +210,8 @@ TEST(Times, NeedAnOffsetOrAZoneInWhichTheyHappenedOnce) {
                     Code::kInvalidArgument, "--time-zone"));
   EXPECT_TRUE(Fails(ParseRowTime("2026-10-25 02:30:00", paris),
                     Code::kInvalidArgument, "twice or never"));
+  EXPECT_EQ(ParseRowTime("2026-07-01", paris),
+            ParseRowTime("2026-06-30 22:00Z", paris));
   EXPECT_FALSE(ParseRowTime("01/02/2026 10:00", paris).ok());
 }
 

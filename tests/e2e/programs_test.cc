@@ -168,6 +168,8 @@ TEST_F(Programs, AnArgumentIsAnItemWhateverItLooksLike) {
             "1\t[a,b]\n1\t++\n1\t%%\n1\t{}\n1\tlist\n1\t\n1\t-x\n1\t--\n1\t--"
             "json\n0\ta\n");
   ExpectError(Ctl({"info", "[c]", "[d]"}), "did not expect [d]");
+  ExpectError(Ctl({"add", "[c]", "--column", ""}),
+              "--column: its value is empty");
 }
 
 TEST(Sketchctl, CompletesCommandsAndFlagsAndHasAnExampleForEach) {
