@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 #include <latch>
+#include <random>
 
 #include "client/client.h"
 #include "tests/bench/remote.h"
@@ -16,8 +17,12 @@ constexpr size_t kFilters = 80;
 constexpr uint64_t kFilterCapacity = 10'000'000;  // 25 MB at 1e-4.
 constexpr size_t kAddsPerCall = 250;
 
-Items CallOf(Items keys, Range range) {
-  return keys.subspan((range.first + kAddsPerCall) % keys.size(), kAddsPerCall);
+// At random, so that they are nearly always new to their filter: a key that it
+// has writes nothing.
+Items SomeOf(Items keys) {
+  static std::atomic<uint64_t> seed = 0;
+  thread_local std::mt19937_64 random(++seed);
+  return keys.subspan(random() % (keys.size() - kAddsPerCall), kAddsPerCall);
 }
 
 // Makes calls at a steady rate for as long as `work` takes. That returns the
@@ -65,8 +70,8 @@ void TimeOurs(std::string_view what, size_t count, bool queries, Items keys) {
     auto then = [done = std::move(done)](const auto& reply) mutable {
       done(reply.status());
     };
-    queries ? filter.ContainsMany(CallOf(keys, range), std::move(then))
-            : filter.AddMany(CallOf(keys, range), std::move(then));
+    queries ? filter.ContainsMany(SomeOf(keys), std::move(then))
+            : filter.AddMany(SomeOf(keys), std::move(then));
   };
   const auto snapshot = [&] {
     server.TakePeakBytes();
@@ -90,7 +95,7 @@ void TimeBackgroundSave(const std::string& address, Items keys) {
                std::to_string(kFilterCapacity), "NONSCALING"});
   const auto call = [&](Range range, Done done) {
     redis.Send({"BF.MADD", RedisKey(range.first / kAddsPerCall % kFilters)},
-               CallOf(keys, range), "", std::move(done));
+               SomeOf(keys), "", std::move(done));
   };
   Measure({.items = keys.size(), .per_call = kAddsPerCall}, call);
   PrintUnderLoad("Redis, no BGSAVE", call, Idle);
