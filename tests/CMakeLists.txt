@@ -16,7 +16,8 @@ function(sketchd_tests name)
   target_compile_definitions(${name} PRIVATE
     SKETCHD_GOLDEN_DIR="${PROJECT_SOURCE_DIR}/tests/golden")
   target_link_libraries(${name} PRIVATE GTest::gmock_main sketchd::support ${ARG_LIBRARIES})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 240 LABELS ${name})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER "-ClusterFaults.*"
+    PROPERTIES TIMEOUT 240 LABELS ${name})
 endfunction()
 
 sketchd_tests(core_tests
@@ -70,6 +71,9 @@ sketchd_tests(e2e_tests
     e2e/programs_test.cc
   LIBRARIES LibArchive::LibArchive sketchd::client sketchd_stubs)
 add_dependencies(e2e_tests sketchd sketchctl)
+# It mostly waits for elections, so it starts first and runs beside the others.
+add_test(NAME ClusterFaults COMMAND e2e_tests --gtest_filter=ClusterFaults.*)
+set_tests_properties(ClusterFaults PROPERTIES TIMEOUT 600 COST 1000 LABELS e2e_tests)
 
 add_subdirectory(fuzz)
 
