@@ -7,6 +7,6 @@ add_subdirectory(cluster)
 add_subdirectory(http)
 add_subdirectory(rpc)
 
-add_executable(sketchd data_directory.cc main.cc options.cc)
+add_executable(sketchd data_directory.cc heap.cc main.cc options.cc)
 target_compile_definitions(sketchd PRIVATE SKETCHD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sketchd PRIVATE absl::cleanup absl::strings CLI11::CLI11 sketchd::cluster sketchd::http sketchd::rpc spdlog::spdlog)

@@ -1,6 +1,5 @@
 // Wires the server together and runs it until a signal.
 
-#include <malloc.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -17,6 +16,7 @@
 #include "core/base/vectors.h"
 #include "server/api/api.h"
 #include "server/data_directory.h"
+#include "server/heap.h"
 #include "server/http/http_server.h"
 #include "server/net/listener.h"
 #include "server/options.h"
@@ -230,12 +230,7 @@ int main(int argc, char** argv) {
   // A limit on file size is then an error, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
-  // Or the heap gives request buffers back to the system and faults them in
-  // again, call after call.
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  // Or it joins a million freed blocks all at once, in some unlucky call.
-  mallopt(M_MXFAST, 0);
+  sketchd::TuneHeap(options.max_memory);
 
   const absl::Status status = sketchd::Run(options);
   if (!status.ok()) spdlog::critical("{}", sketchd::MessageOf(status));

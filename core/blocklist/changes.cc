@@ -174,6 +174,7 @@ absl::StatusOr<Blocklist::Effect> Blocklist::Make(
 blocklist::Prefixes Blocklist::WrongInFilter(const RuleSet& touched) const {
   const blocklist::PrefixSet& prefixes = filter_.prefixes();
   blocklist::Prefixes wrong;
+  wrong.reserve(touched.size());
   std::optional<uint64_t> last;
   for (const Rule rule : touched) {
     const uint64_t prefix = prefixes.PrefixOf(rule.key);

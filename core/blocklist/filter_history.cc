@@ -14,10 +14,10 @@ void FilterHistory::Record(Version from, Prefixes toggled,
                            const CompactFilter& filter) {
   constexpr size_t kMaxSteps = 1'024;
   if (from == 0) return;
-  toggled.shrink_to_fit();
-  Push({from, std::move(toggled)});
   const uint64_t most =
       std::max<uint64_t>(filter.prefixes().size() / 8, 100'000);
+  if (toggled.size() <= most) toggled.shrink_to_fit();
+  Push({from, std::move(toggled)});
   while (steps_.size() > kMaxSteps || prefixes_ > most) {
     prefixes_ -= steps_.front()->toggled.size();
     steps_.pop_front();

@@ -66,21 +66,29 @@ RuleSet RuleSet::Combine(const RuleSet& a, const RuleSet& b, bool in_both,
                          bool in_b_alone) {
   if (b.empty()) return a;
   if (a.empty() && in_b_alone) return b;
-  std::string records;
-  uint64_t size = 0;
-  for (Iterator left = a.begin(), right = b.begin();
-       left != a.end() || right != b.end();) {
-    const std::strong_ordering order =
-        left == a.end()    ? std::strong_ordering::greater
-        : right == b.end() ? std::strong_ordering::less
-                           : *left <=> *right;
-    if (order < 0 || (order == 0 ? in_both : in_b_alone)) {
-      AppendRecord(order < 0 ? *left : *right, records);
-      ++size;
+  const auto for_each_kept = [&](auto use) {
+    for (Iterator left = a.begin(), right = b.begin();
+         left != a.end() || right != b.end();) {
+      const std::strong_ordering order =
+          left == a.end()    ? std::strong_ordering::greater
+          : right == b.end() ? std::strong_ordering::less
+                             : *left <=> *right;
+      if (order < 0 || (order == 0 ? in_both : in_b_alone))
+        use(order < 0 ? *left : *right);
+      if (order <= 0) ++left;
+      if (order >= 0) ++right;
     }
-    if (order <= 0) ++left;
-    if (order >= 0) ++right;
-  }
+  };
+  // Measured first, since a string that grows takes twice its size.
+  uint64_t size = 0;
+  uint64_t bytes = 0;
+  for_each_kept([&](const Rule& rule) {
+    ++size;
+    bytes += Iterator::kHeaderBytes + rule.text.size();
+  });
+  std::string records;
+  records.reserve(bytes);
+  for_each_kept([&](const Rule& rule) { AppendRecord(rule, records); });
   return {std::move(records), size};
 }
 

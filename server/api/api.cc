@@ -84,9 +84,7 @@ absl::Status Api::Fetch(const Caller& caller, const v1::BackupRequest& request,
 }
 
 absl::Status Api::Take(const v1::ImportRequest& request, Transfer& upload) {
-  SKETCHD_RETURN_IF_ERROR(upload.memory.Grow(request.chunk().size()));
-  upload.bytes += request.chunk();
-  return absl::OkStatus();
+  return upload.Append(request.chunk());
 }
 
 absl::Status Api::Take(const v1::LoadRequest& request,

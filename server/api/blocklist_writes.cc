@@ -39,6 +39,15 @@ struct Loading {
         blocklist::LoadSource{commit.source(), records, commit.allow_shrink()}};
   }
 
+  // Its copies on the way through the log, and what applying it makes of the
+  // rules that it replaces: a copy for rollback, and a list of their prefixes.
+  uint64_t passing_bytes(const v1::LoadCommit& commit) const {
+    const auto old = list.sources().find(commit.source());
+    return (kCopiesInTransit - 1) * records.size() +
+           (old == list.sources().end() ? 0
+                                        : old->second.rules.bytes() * 3 / 2);
+  }
+
   ObjectPtr object;  // Null if the list is to be created.
   Blocklist list;
   std::string records;
@@ -56,7 +65,6 @@ absl::StatusOr<Loading> FinishFeed(const Partition& partition,
                   object.ok() ? *(*object)->Read()->As<Blocklist>()
                               : *Blocklist::Create({})};
   upload.parts = {};
-  SKETCHD_RETURN_IF_ERROR(upload.memory.Grow(upload.builder.bytes()));
   SKETCHD_ASSIGN_OR_RETURN(loading.records,
                            upload.builder.Finish(loading.list.held_back()));
   upload.memory.Set(loading.records.size());
@@ -104,7 +112,8 @@ absl::Status FeedUpload::Add(const v1::LoadRequest& request) {
     SKETCHD_RETURN_IF_ERROR(builder.Add(
         texts[i], scope, request.lines().empty() ? entries : request.lines(i)));
   }
-  return memory.Grow(builder.bytes() + part_bytes - memory.bytes());
+  // The builder's bytes are copied as they grow, and when they are sorted.
+  return memory.Grow(2 * builder.bytes() + part_bytes - memory.bytes());
 }
 
 void PartitionApi::Commit(const v1::LoadCommit& commit, FeedUpload upload,
@@ -119,7 +128,7 @@ void PartitionApi::Commit(const v1::LoadCommit& commit, FeedUpload upload,
       SKETCHD_ASSIGN_OR_RETURN(const uint64_t load,
                                LoadOf(edit.spec, edit.input));
       SKETCHD_RETURN_IF_ERROR(
-          allowance.Reserve((kCopiesInTransit - 1) * loading->records.size()));
+          allowance.Reserve(loading->passing_bytes(commit)));
       SKETCHD_RETURN_IF_ERROR(allowance.ReserveGrowth(
           {commit.name(), loading->object}, edit.spec, load));
       return edit;

@@ -29,6 +29,8 @@ absl::Status WaitFor(auto start) {
 
 // Bytes on their way in, counted against the budget.
 struct Transfer {
+  absl::Status Append(std::string_view more);
+
   Reservation memory;
   std::string bytes;
 };

@@ -25,10 +25,7 @@ absl::StatusOr<ObjectPtr> ClusterFinder::Copy(const std::string& name,
   Transfer copy{api_.NewReservation()};
   SKETCHD_RETURN_IF_ERROR(api_.router_.peers()->Download(
       {api_.router_.PartitionOf(name), caller_}, request,
-      [&](std::string_view bytes) {
-        copy.bytes += bytes;
-        return copy.memory.Grow(2 * bytes.size());
-      }));
+      std::bind_front(&Transfer::Append, &copy)));
   SKETCHD_ASSIGN_OR_RETURN(AnySketch sketch, AnySketch::Import(copy.bytes));
   return ObjectPtr(new Object(std::move(sketch), 1, api_.fetched_));
 }

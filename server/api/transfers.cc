@@ -45,6 +45,13 @@ absl::StatusOr<Action> Prepare(const Partition& partition,
 
 }  // namespace
 
+// Twice, since the string is copied as it grows, and then decoded.
+absl::Status Transfer::Append(std::string_view more) {
+  SKETCHD_RETURN_IF_ERROR(memory.Grow(2 * more.size()));
+  bytes += more;
+  return absl::OkStatus();
+}
+
 absl::Status PartitionApi::Download(const v1::ExportRequest& request,
                                     const Consumer& send) {
   SKETCHD_ASSIGN_OR_RETURN(
@@ -62,6 +69,7 @@ absl::Status PartitionApi::Download(const v1::ExportRequest& request,
 void PartitionApi::Commit(const v1::ImportCommit& commit, Transfer upload,
                           v1::ImportResponse& response, Done done) {
   Post([&, upload = std::move(upload), done = std::move(done)]() mutable {
+    upload.memory.Set(upload.bytes.size());
     Write(
         commit, std::move(done),
         [&](Allowance& allowance) {

@@ -126,13 +126,18 @@ TEST_F(ClusterFaults,
 
   const client::Client impatient(servers_[0].address(),
                                  std::chrono::seconds(6));
-  auto counts = impatient.Create<client::CountMin>("outage", {}).value();
+  // Others have gone on, but this server may still wait for an election.
+  absl::StatusOr<client::CountMin> counts;
+  ASSERT_TRUE(Eventually([&] {
+    counts = impatient.Create<client::CountMin>("outage", {});
+    return counts.ok();
+  }));
   nats_.Kill(0);
   nats_.Kill(1);
-  const absl::Status refusal = counts.Add("x");
+  const absl::Status refusal = counts->Add("x");
   EXPECT_TRUE(Fails(refusal, Code::kUnavailable, "quorum"));
-  counts.set_allow_stale(true);
-  EXPECT_OK(counts.Count("x"));
+  counts->set_allow_stale(true);
+  EXPECT_OK(counts->Count("x"));
   nats_.Start(0);
   nats_.Start(1);
   ASSERT_TRUE(go_on());
