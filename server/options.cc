@@ -55,7 +55,8 @@ void SetMemory(const std::string& max_memory, Options& options) {
   if (options.max_memory == 0)
     throw CLI::ValidationError(
         "--max-memory", "it must be above 0; leave it out for the default");
-  if (const uint64_t most = machine / 4 * 3; options.max_memory > most) {
+  // What is bounded apart from the budget can add half as much again.
+  if (const uint64_t most = machine / 3 * 2; options.max_memory > most) {
     throw CLI::ValidationError(
         "--max-memory", fmt::format("the machine or its cgroup has {}, so more "
                                     "than {} could get sketchd killed",

@@ -49,6 +49,7 @@ sketchd_tests(server_tests
     server/snapshot_test.cc
     server/storage_test.cc
     server/time_test.cc
+    server/workspace_test.cc
   LIBRARIES sketchd::store)
 
 sketchd_tests(cli_tests
@@ -68,6 +69,7 @@ sketchd_tests(e2e_tests
     e2e/feeds_test.cc
     e2e/grpc_test.cc
     e2e/operating_test.cc
+    e2e/resident_memory_test.cc
     e2e/programs_test.cc
   LIBRARIES LibArchive::LibArchive sketchd::client sketchd_stubs)
 add_dependencies(e2e_tests sketchd sketchctl)

@@ -25,7 +25,8 @@ void Api::Serve(const Caller& caller, const v1::QueryRequest& request,
     return Serve<v1::QueryRequest>(caller, request, response, std::move(done));
   const auto query = [&, caller] {
     ClusterFinder finder(*this, caller, request.allow_stale());
-    return RunQuery(finder, request, response);
+    return RunQuery(finder, allowances_.budget().workspace(), request,
+                    response);
   };
   RunOn(gatherers_, query, std::move(done));
 }

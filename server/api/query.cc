@@ -21,6 +21,7 @@ using Selected = std::vector<NamedObject>;
 
 struct Query {
   const Finder& finder;
+  Workspace& workspace;
   const v1::QueryRequest& request;
   Selected selected;
   Selected compared;  // The other side of a comparison.
@@ -105,6 +106,21 @@ absl::Status AnswerInWindow(
   return absl::OkStatus();
 }
 
+// Room for a union, the sketch that is joining it and the answer. Questions
+// about items go to each sketch as it is.
+uint64_t WorkspaceBytes(const Query& query) {
+  if (query.request.has_contains() || query.request.has_count()) return 0;
+  if (query.selected.size() == 1 &&
+      IsQuick(query.request, query.selected[0].object->spec()))
+    return 0;
+  uint64_t largest = 0;
+  for (const Selected* side : {&query.selected, &query.compared}) {
+    for (const NamedObject& named : *side)
+      largest = std::max(largest, named.object->bytes());
+  }
+  return 3 * largest;
+}
+
 template <Stored S>
 absl::Status Answer(const Query& query, const typename S::Spec& spec,
                     const std::optional<WindowSpec>& window,
@@ -134,8 +150,11 @@ absl::Status Answer(const Query& query, const typename S::Spec& spec,
     if (query.request.with_text()) wire::AddTexts(into);
     return asked.status();
   };
-  return window ? AnswerInWindow(query, *window, response, answer)
-                : answer({}, response);
+  // After the locks, so that no query has room while it waits for a write.
+  return query.workspace.Run(WorkspaceBytes(query), [&] {
+    return window ? AnswerInWindow(query, *window, response, answer)
+                  : answer({}, response);
+  });
 }
 
 // With no sketch to ask, the first kind that knows the question answers it.
@@ -155,12 +174,13 @@ absl::Status AnswerForNone(const Query& query, v1::QueryResponse& response) {
 
 }  // namespace
 
-absl::Status RunQuery(Finder& finder, const v1::QueryRequest& request,
+absl::Status RunQuery(Finder& finder, Workspace& workspace,
+                      const v1::QueryRequest& request,
                       v1::QueryResponse& response) {
   if (request.question_case() == v1::QueryRequest::QUESTION_NOT_SET) {
     return InvalidArgument("the query asks no question");
   }
-  Query query{finder, request};
+  Query query{finder, workspace, request};
   SKETCHD_ASSIGN_OR_RETURN(
       query.selected,
       Select(finder, {request.names(), request.prefix(), request.skip_missing(),

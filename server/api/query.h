@@ -8,8 +8,10 @@
 namespace sketchd {
 
 // Answers on the union of the sketches that the request selects. Waits for any
-// change to them that is under way.
-absl::Status RunQuery(Finder& finder, const v1::QueryRequest& request,
+// change to them that is under way, and, unless it is a quick query on one
+// sketch, for room in `workspace`.
+absl::Status RunQuery(Finder& finder, Workspace& workspace,
+                      const v1::QueryRequest& request,
                       v1::QueryResponse& response);
 
 // Whether a query on one sketch reads no more of it than its own size asks.

@@ -28,7 +28,8 @@ void PartitionApi::Call(const v1::QueryRequest& request,
                         v1::QueryResponse& response, Done done) {
   const auto query = [&] {
     LocalFinder finder(partition_);
-    SKETCHD_RETURN_IF_ERROR(RunQuery(finder, request, response));
+    SKETCHD_RETURN_IF_ERROR(
+        RunQuery(finder, allowances_.budget().workspace(), request, response));
     if (response.has_check() && !request.peek() && request.names_size() == 1)
       CountChecks(request.names(0), response.check());
     return absl::OkStatus();

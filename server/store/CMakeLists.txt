@@ -18,5 +18,6 @@ sketchd_library(store
     snapshot.cc
     snapshot_parts.cc
     worker_pool.cc
-  PUBLIC absl::any_invocable absl::btree sketchd::core sketchd::storage
+    workspace.cc
+  PUBLIC absl::any_invocable absl::btree absl::function_ref sketchd::core sketchd::storage
   PRIVATE absl::random_random spdlog::spdlog)

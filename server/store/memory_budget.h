@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "server/store/workspace.h"
 
 namespace sketchd {
 
@@ -17,11 +18,13 @@ class MemoryBudget {
  public:
   // Stored sketches are loaded even past `limit`, but not past `ceiling`.
   explicit MemoryBudget(uint64_t limit, uint64_t ceiling = UINT64_MAX)
-      : limit_(limit), ceiling_(ceiling) {}
+      : limit_(limit), ceiling_(ceiling), workspace_(limit / 8) {}
 
   uint64_t limit() const { return limit_; }
   uint64_t used() const { return used_; }
   uint64_t left() const { return limit_ - std::min(used(), limit_); }
+  // It is apart from the limit, since reads go on past that.
+  Workspace& workspace() { return workspace_; }
 
   // For something that took `before` and now takes `after`, within the limit or
   // not.
@@ -37,6 +40,7 @@ class MemoryBudget {
   const uint64_t limit_;
   const uint64_t ceiling_;
   std::atomic<uint64_t> used_ = 0;
+  Workspace workspace_;
 };
 
 // A share of the budget, given back on destruction.

@@ -167,38 +167,6 @@ TEST_F(Operating, ASmallerBudgetDropsNothingAndRefusesOnlyWhatAllocates) {
   Out({"create", "hll", "new"});
 }
 
-TEST_F(Operating, ResidentMemoryStaysWithinWhatTheBudgetAllows) {
-  constexpr uint64_t kBudget = 100 << 20;
-  constexpr uint64_t kTraffic = 64 << 20;
-  constexpr uint64_t kRules = 150'000;
-  std::string feeds[2];
-  for (uint64_t i = 0; i < 2 * kRules; ++i)
-    feeds[i % 2] += fmt::format("http://host-{}.example/some/page\n", i);
-  RestartWith({"--max-memory", std::to_string(kBudget)});
-  const uint64_t idle = server_.ResidentBytes();
-
-  std::atomic<int> loaded = 0;
-  for (int round = 0; round < 6; ++round) {
-    std::vector<std::jthread> loaders;
-    for (const char* source : {"a", "b", "c"}) {
-      loaders.emplace_back([&, source] {
-        const Exit exit =
-            Ctl({"blocklist", "load", "list", "-", "--source", source},
-                feeds[round % 2]);
-        loaded += exit.code == 0;
-        EXPECT_TRUE(exit.code == 0 ||
-                    exit.err.find("--max-memory") != std::string::npos)
-            << exit.err;
-      });
-    }
-  }
-  EXPECT_GT(loaded, 1);
-  Out({"delete", "list"});
-  EXPECT_TRUE(Fails(client_.Import("large", std::string(kBudget, 'x')),
-                    Code::kResourceExhausted));
-  EXPECT_LT(server_.TakePeakBytes() - idle, kBudget + kBudget / 8 + kTraffic);
-}
-
 TEST_F(Operating, ALoadReservesForTheRulesThatItReplaces) {
   std::string feed;
   for (int i = 0; i < 100'000; ++i) feed += fmt::format("{}.example\n", i);
