@@ -85,6 +85,11 @@ CLI::App& WithSpan(CLI::App& app, Arguments& args) {
   return app;
 }
 
+void AddAllowStale(CLI::App& app, Arguments& args) {
+  app.add_flag("--allow-stale", args.allow_stale,
+               "In a cluster, take the replica as it is");
+}
+
 // For a query that can be about a union, or a part of a window.
 CLI::App& WithScope(CLI::App& app, Arguments& args) {
   app.add_option("--with", args.others.names,
@@ -94,8 +99,7 @@ CLI::App& WithScope(CLI::App& app, Arguments& args) {
   app.add_option("--prefix", args.others.prefix,
                  "Also with all that start with this");
   AddSkipMissing(app, args);
-  app.add_flag("--allow-stale", args.allow_stale,
-               "In a cluster, take the replica as it is");
+  AddAllowStale(app, args);
   return WithSpan(app, args);
 }
 
@@ -247,6 +251,7 @@ void DeclareSketches(const Commands& commands) {
       ->check(CLI::IsMember({"name", "bytes"}));
   AddParsed(list, "--limit", "N", ParseCount, args.rows,
             "How many; by default all");
+  AddAllowStale(list, args);
   commands.AddNamed(Info, "info", "Describe a sketch", "info seen");
   commands.AddNamed(Delete, "delete", "Delete a sketch", "delete seen");
 

@@ -86,11 +86,12 @@ std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
 absl::StatusOr<std::vector<v1::SketchInfo>> FetchList(const Client& client,
                                                       const Arguments& args) {
   const std::string& prefix = args.others.prefix;
-  if (args.rows.value_or(SIZE_MAX) > wire::kMaxPageSize)
-    return client.List(prefix);
   if (!prefix.empty()) SKETCHD_RETURN_IF_ERROR(wire::CheckName(prefix));
   v1::ListRequest request;
   request.set_prefix(prefix);
+  request.set_allow_stale(args.allow_stale);
+  if (args.rows.value_or(SIZE_MAX) > wire::kMaxPageSize)
+    return client.List(std::move(request));
   request.set_page_size(*args.rows);
   request.set_largest(args.by_bytes);
   SKETCHD_ASSIGN_OR_RETURN(const auto page,

@@ -5,6 +5,8 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -39,6 +41,22 @@ absl::Status WriteAll(const Stream& file, const std::string& path,
   });
 }
 
+// So that Ctrl-C, or the like, leaves no draft behind.
+void RemoveOnSignal(const std::string& path) {
+  static std::array<char, PATH_MAX> doomed;
+  *fmt::format_to_n(doomed.data(), doomed.size() - 1, "{}", path).out = '\0';
+  const auto remove_and_end = [](int signal) {
+    unlink(doomed.data());
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  };
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGXFSZ}) {
+    // Under nohup, for one, it must stay ignored.
+    if (std::signal(signal, remove_and_end) == SIG_IGN)
+      std::signal(signal, SIG_IGN);
+  }
+}
+
 absl::Status WriteFile(const std::string& path, mode_t mode,
                        const Producer& produce) {
   namespace fs = std::filesystem;
@@ -57,6 +75,7 @@ absl::Status WriteFile(const std::string& path, mode_t mode,
   const int descriptor =
       open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor < 0) return Cannot("write", path);
+  RemoveOnSignal(draft);
   const Stream file(fdopen(descriptor, "wb"), std::fclose);
   absl::Status status = WriteAll(file, path, produce);
   if (status.ok() && (fsync(descriptor) != 0 ||

@@ -80,6 +80,11 @@ absl::StatusOr<std::vector<v1::SketchInfo>> Client::List(
   SKETCHD_RETURN_IF_ERROR(CheckNames({.prefix = prefix}));
   v1::ListRequest request;
   request.set_prefix(prefix);
+  return List(std::move(request));
+}
+
+absl::StatusOr<std::vector<v1::SketchInfo>> Client::List(
+    v1::ListRequest request) const {
   std::vector<v1::SketchInfo> sketches;
   do {
     SKETCHD_ASSIGN_OR_RETURN(auto page, Call<v1::ListResponse>(request));

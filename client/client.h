@@ -92,6 +92,8 @@ class Client {
   // Every page.
   absl::StatusOr<std::vector<v1::SketchInfo>> List(
       const std::string& prefix = "") const;
+  absl::StatusOr<std::vector<v1::SketchInfo>> List(
+      v1::ListRequest request) const;
   absl::StatusOr<v1::SketchInfo> SetExpiry(const std::string& name,
                                            const v1::Expiry& expiry) const;
   absl::Status Rename(const std::string& name, const std::string& new_name,

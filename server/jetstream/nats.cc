@@ -124,8 +124,15 @@ absl::StatusOr<Nats> Nats::Connect(const NatsOptions& options) {
 
   Nats nats;
   natsConnection* connection = nullptr;
-  SKETCHD_RETURN_IF_ERROR(
-      StatusOf(natsConnection_Connect(&connection, settings)));
+  const natsStatus connected = natsConnection_Connect(&connection, settings);
+  // The library reads them only now, and gives that failure no code of its own.
+  if (connected == NATS_ERR && !options.credentials.empty()) {
+    return FailedPrecondition(
+        "cannot log in with {:?}, which must be a NATS credentials file with "
+        "Unix line ends ({})",
+        options.credentials, MessageOf(StatusOf(connected)));
+  }
+  SKETCHD_RETURN_IF_ERROR(StatusOf(connected));
   nats.connection_.reset(connection, natsConnection_Destroy);
   if (natsConnection_GetMaxPayload(connection) < 1 << 20)
     return FailedPrecondition("NATS needs a max_payload of at least 1MB");

@@ -138,6 +138,10 @@ TEST_F(ClusterFaults,
   EXPECT_TRUE(Fails(refusal, Code::kUnavailable, "quorum"));
   counts->set_allow_stale(true);
   EXPECT_OK(counts->Count("x"));
+  EXPECT_THAT(RunProgram("sketchctl", {"--server", servers_[0].address(),
+                                       "list", "out", "--allow-stale"})
+                  .out,
+              testing::StartsWith("outage\t"));
   nats_.Start(0);
   nats_.Start(1);
   ASSERT_TRUE(go_on());

@@ -216,6 +216,14 @@ TEST_F(InACluster, MistakesStopStartUp) {
               HasSubstr("from 0 to 7"));
   EXPECT_THAT(error_with(nats_.urls(), "--cluster", "other"),
               HasSubstr("replicas"));
+  // A server that has any user's public key asks for a signature.
+  WriteFile(scratch_ / "nats.conf",
+            "authorization { users = [{ nkey: "
+            "UC7ELTZBHJMTDI2Z22JK7OREJYTPGI4KM23TIS2R6FP6NQEKS2D6D743 }] }");
+  const NatsProcesses guarded(1, {"--config", scratch_ / "nats.conf"});
+  WriteFile(scratch_ / "creds", "something else");
+  EXPECT_THAT(error_with(guarded.urls(), "--nats-creds", scratch_ / "creds"),
+              HasSubstr("must be a NATS credentials file"));
   // With a mistake that is found later, so that it never connects.
   EXPECT_THAT(error_with("nats://nats.example:4222", "--hold", "x"),
               HasSubstr("needs tls://"));

@@ -90,6 +90,18 @@ TEST_F(Operating, AFailedBackupLeavesTheLastOneEvenThroughALink) {
               testing::AllOf(testing::StartsWith("sketchdB"), good));
 }
 
+TEST_F(Operating, ABackupThatASignalEndsLeavesNoFile) {
+  Out({"create", "bloom", "large", "--capacity", "1M"});
+  std::filesystem::create_directory(scratch_ / "backups");
+  // Unlike Ctrl-C, this signal is sure to come part-way.
+  const Exit exit =
+      RunProgram("/usr/bin/prlimit",
+                 {"--core=0", "--fsize=100000", PathOf("sketchctl"), "--server",
+                  server_.address(), "backup", scratch_ / "backups/all"});
+  EXPECT_EQ(exit.code, 128 + SIGXFSZ);
+  EXPECT_TRUE(std::filesystem::is_empty(scratch_ / "backups"));
+}
+
 TEST_F(Operating, AnUnfinishedRestoreIsNotServedAndCanBeRepeated) {
   Out({"create", "hll", "kept"});
   Out({"backup", scratch_ / "backup"});

@@ -23,8 +23,7 @@ namespace {
 // The child's three streams are the files "in", "out" and "err" in `scratch`.
 pid_t Spawn(const std::string& program, std::vector<std::string> arguments,
             std::string_view input, const ScratchDir& scratch) {
-  arguments.insert(arguments.begin(),
-                   std::filesystem::path(SKETCHD_BIN_DIR) / program);
+  arguments.insert(arguments.begin(), PathOf(program));
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
@@ -95,6 +94,10 @@ ScratchDir::ScratchDir(const std::filesystem::path& parent) {
 }
 
 ScratchDir::~ScratchDir() { std::filesystem::remove_all(path_); }
+
+std::filesystem::path PathOf(const std::string& program) {
+  return std::filesystem::path(SKETCHD_BIN_DIR) / program;
+}
 
 Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
                 std::string_view input, Output output) {

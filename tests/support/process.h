@@ -42,7 +42,10 @@ struct Exit {
 
 enum class Output { kKeep, kDiscard };
 
-// Runs one of the project's programs to its end.
+// Of one of the project's programs. An absolute path stays as it is.
+std::filesystem::path PathOf(const std::string& program);
+
+// Runs a program to its end.
 Exit RunProgram(const std::string& program, std::vector<std::string> arguments,
                 std::string_view input = "", Output output = Output::kKeep);
 
