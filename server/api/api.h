@@ -44,9 +44,10 @@ class Api {
     if (Admit(caller, request, done))
       Serve(caller, request, response, std::move(done));
   }
-  // Each operation is a Call of its own.
+  // Each operation is a Call of its own. `share` grows by the answers that wait
+  // for the rest.
   void Call(const Caller& caller, const v1::BatchRequest&, v1::BatchResponse&,
-            Done done);
+            Reservation& share, Done done);
 
   // `send` gets the bytes on a worker, and may make it wait.
   void Download(const Caller& caller, const auto& request, Consumer send,

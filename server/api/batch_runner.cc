@@ -58,13 +58,14 @@ void Start(Api& api, const Caller& caller, const Operation& operation,
 }  // namespace
 
 void Api::Call(const Caller& caller, const v1::BatchRequest& request,
-               v1::BatchResponse& response, Done done) {
+               v1::BatchResponse& response, Reservation& share, Done done) {
   std::make_shared<BatchRunner>(*this, caller)
-      ->Push(request, response, std::move(done));
+      ->Push(request, response, share, std::move(done));
 }
 
 void BatchRunner::Push(const v1::BatchRequest& request,
-                       v1::BatchResponse& response, Done done) {
+                       v1::BatchResponse& response, Reservation& share,
+                       Done done) {
   response.set_tag(request.tag());
   const size_t count = request.operations_size();
   if (count == 0) return done(absl::OkStatus());
@@ -75,10 +76,20 @@ void BatchRunner::Push(const v1::BatchRequest& request,
   }
   {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(std::make_shared<Batch>(
-        Batch{caller_.ArrivingNow(), request, response, std::move(done)}));
+    waiting_.push_back(std::make_shared<Batch>(Batch{
+        caller_.ArrivingNow(), request, response, share, std::move(done)}));
   }
   StartWhatCan();
+}
+
+void BatchRunner::SetHeld(bool held) {
+  const std::lock_guard lock(mutex_);
+  held_ = held;
+  if (!held && !waiting_.empty()) StartLater();
+}
+
+void BatchRunner::StartLater() {
+  api_.workers_.Post([self = shared_from_this()] { self->StartWhatCan(); });
 }
 
 void BatchRunner::StartWhatCan() {
@@ -88,6 +99,7 @@ void BatchRunner::StartWhatCan() {
   bool in_burst = false;
   while (!waiting_.empty()) {
     const std::shared_ptr<Batch> batch = waiting_.front();
+    if (held_ && batch->started == 0) break;
     const Operation& operation = batch->request.operations(batch->started);
     const Group group = GroupOf(api_.router_, operation);
     if (running_ > 0 && (group == kAlone || group != running_group_)) break;
@@ -119,7 +131,9 @@ void BatchRunner::Run(const std::shared_ptr<Batch>& batch,
       result.mutable_failure()->set_code(status.raw_code());
       result.mutable_failure()->set_message(MessageOf(status));
     } else if (result.has_query() && batch->request.operations_size() > 1) {
-      batch->answer_bytes += result.ByteSizeLong();
+      const size_t bytes = result.ByteSizeLong();
+      batch->answer_bytes += bytes;
+      batch->share.Set(batch->share.bytes() + bytes);
     }
     self->OnFinished(*batch);
   };
@@ -138,9 +152,7 @@ void BatchRunner::OnFinished(Batch& batch) {
   const bool resume = --running_ == 0 && !starting_ && !waiting_.empty();
   lock.unlock();
   // This may be the log's thread, which must not be given queries to answer.
-  if (resume) {
-    api_.workers_.Post([self = shared_from_this()] { self->StartWhatCan(); });
-  }
+  if (resume) StartLater();
   if (batch_is_done) batch.done(absl::OkStatus());
 }
 

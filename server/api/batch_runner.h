@@ -19,13 +19,17 @@ class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
   // As Api::Call, after the batches pushed before. Their `done` calls may come
   // in any order.
   void Push(const v1::BatchRequest& request, v1::BatchResponse& response,
-            Done done);
+            Reservation& share, Done done);
+
+  // While it is held, no further batch starts. It never calls a `done`.
+  void SetHeld(bool held);
 
  private:
   struct Batch {
     const Caller caller;
     const v1::BatchRequest& request;
     v1::BatchResponse& response;
+    Reservation& share;
     Done done;
     int started = 0;
     int finished = 0;
@@ -33,6 +37,7 @@ class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
   };
 
   void StartWhatCan();
+  void StartLater();
   void Run(const std::shared_ptr<Batch>& batch, const v1::Operation& operation,
            v1::OperationResult& result);
   void OnFinished(Batch& batch);
@@ -42,6 +47,7 @@ class BatchRunner : public std::enable_shared_from_this<BatchRunner> {
   std::mutex mutex_;
   std::deque<std::shared_ptr<Batch>> waiting_;  // With operations to start.
   bool starting_ = false;  // Some thread is in StartWhatCan.
+  bool held_ = false;
   int running_ = 0;
   int running_group_ = 0;
 };

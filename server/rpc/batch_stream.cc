@@ -70,7 +70,7 @@ class BatchStream final : public BidiStream {
     {
       const Lock lock(mutex_);
       ++batches_ahead_;
-      bytes_ahead_ += exchange.bytes;
+      request_bytes_ += exchange.bytes;
       if (!is_tagged) exchange.place = &ordered_.emplace_back();
     }
     Done done = [this,
@@ -79,9 +79,10 @@ class BatchStream final : public BidiStream {
     };
     if (is_tagged) {
       call_.api.Call(call_.caller, exchange.request, exchange.response,
-                     std::move(done));
+                     exchange.share, std::move(done));
     } else {
-      in_order_->Push(exchange.request, exchange.response, std::move(done));
+      in_order_->Push(exchange.request, exchange.response, exchange.share,
+                      std::move(done));
     }
     EndRead(std::nullopt);
   }
@@ -95,6 +96,7 @@ class BatchStream final : public BidiStream {
 
   void OnFinished(std::unique_ptr<Exchange> exchange,
                   const absl::Status& status) {
+    exchange->share.Set(0);
     absl::StatusOr<grpc::ByteBuffer> answer =
         status.ok() ? call_.traffic.Carry(exchange->response) : status;
     const size_t request_bytes = exchange->bytes;
@@ -102,7 +104,8 @@ class BatchStream final : public BidiStream {
     exchange.reset();
 
     Lock lock(mutex_);
-    bytes_ahead_ += (answer.ok() ? answer->Length() : 0) - request_bytes;
+    request_bytes_ -= request_bytes;
+    if (answer.ok()) answer_bytes_ += answer->Length();
     (place ? *place : ready_.emplace_back()) = std::move(answer);
     for (; !ordered_.empty() && ordered_.front(); ordered_.pop_front())
       ready_.push_back(std::move(ordered_.front()));
@@ -120,13 +123,16 @@ class BatchStream final : public BidiStream {
     for (; !writing_ && !ready_.empty(); ready_.pop_front()) {
       absl::StatusOr<grpc::ByteBuffer>& answer = *ready_.front();
       --batches_ahead_;
-      answer.ok() ? void(bytes_ahead_ -= answer->Length())
+      answer.ok() ? void(answer_bytes_ -= answer->Length())
                   : Abandon(answer.status());
       if (abandoned_) continue;
       writing_ = true;
       outgoing_.Swap(&*answer);
       StartWrite(&outgoing_);
     }
+    // Small requests that were read ahead may have large answers.
+    const bool hold = answer_bytes_ > 0 && IsTooMuch(answer_bytes_);
+    if (std::exchange(holding_, hold) != hold) in_order_->SetHeld(hold);
     if (reading_) return;
     if (!end_ && MayRead()) {
       reading_ = true;
@@ -138,9 +144,12 @@ class BatchStream final : public BidiStream {
 
   // Otherwise the client is slowed down, and nothing more is buffered.
   bool MayRead() const {
-    return batches_ahead_ == 0 ||
-           (batches_ahead_ < wire::kMaxBatchesAhead &&
-            bytes_ahead_ < wire::kMaxBytesAhead && !call_.traffic.crowded());
+    return batches_ahead_ == 0 || (batches_ahead_ < wire::kMaxBatchesAhead &&
+                                   !IsTooMuch(request_bytes_ + answer_bytes_));
+  }
+
+  bool IsTooMuch(size_t bytes) const {
+    return bytes >= wire::kMaxBytesAhead || call_.traffic.crowded();
   }
 
   const RpcCall call_;
@@ -153,7 +162,9 @@ class BatchStream final : public BidiStream {
   std::deque<Answer> ordered_;
   std::deque<Answer> ready_;
   size_t batches_ahead_ = 0;  // Read and not yet answered.
-  size_t bytes_ahead_ = 0;
+  size_t request_bytes_ = 0;
+  size_t answer_bytes_ = 0;  // Not yet given to gRPC.
+  bool holding_ = false;
   bool reading_ = false;
   bool writing_ = false;
   bool abandoned_ = false;

@@ -68,6 +68,7 @@ grpc::ServerUnaryReactor* ServeUnary(const RpcCall& call,
     Exchange& exchange = *owner;
     Done done = [reactor, &out,
                  owner = std::move(owner)](const absl::Status& status) mutable {
+      owner->share.Set(0);
       absl::StatusOr<ByteBuffer> reply =
           status.ok() ? owner->call.traffic.Carry(owner->response) : status;
       owner.reset();
@@ -77,8 +78,13 @@ grpc::ServerUnaryReactor* ServeUnary(const RpcCall& call,
     if (const absl::Status parsed = Parse(in, exchange.request); !parsed.ok())
       return done(parsed);
     const RpcCall call = exchange.call;
-    call.api.Call(call.caller, exchange.request, exchange.response,
-                  std::move(done));
+    if constexpr (std::same_as<Request, v1::BatchRequest>) {
+      call.api.Call(call.caller, exchange.request, exchange.response,
+                    exchange.share, std::move(done));
+    } else {
+      call.api.Call(call.caller, exchange.request, exchange.response,
+                    std::move(done));
+    }
   });
   return reactor;
 }

@@ -258,18 +258,25 @@ TEST_F(Limits, AClientThatNeverReadsIsSlowedAndNotBuffered) {
   v1::BatchRequest request = AskALot();
   *request.add_operations() =
       Proto<v1::Operation>("add { name: 'asked' items { texts: '' } }");
-  request.set_tag(1);
-  ASSERT_OK(client_.Create("asked", HllSpec()));
-  const auto stream = stub_.BatchStream(&context_);
-  const auto served = [&] { return client_.Get("asked")->items_added(); };
-  for (int i = 0; i < 200; ++i) {
-    ASSERT_TRUE(stream->Write(request));
+  for (const uint64_t tag : {0, 1}) {
+    SCOPED_TRACE(tag);
+    request.set_tag(tag);
+    ASSERT_OK(client_.Create("asked", HllSpec()));
+    grpc::ClientContext context;
+    const auto stream = stub_.BatchStream(&context);
+    const auto served = [&] { return client_.Get("asked")->items_added(); };
+    // All at once, so that they are read before their answers show their size.
+    for (int i = 0; i < 200; ++i) ASSERT_TRUE(stream->Write(request));
+    ASSERT_TRUE(Eventually([&] { return served() > 20; }));
+    std::this_thread::sleep_for(Duration(500));
     EXPECT_LT(served(), 80U);
+    stream->WritesDone();
+    int answers = 0;
+    for (v1::BatchResponse response; stream->Read(&response);) ++answers;
+    EXPECT_EQ(answers, 200);
+    EXPECT_EQ(stream->Finish().error_message(), "");
+    ASSERT_OK(client_.Delete("asked"));
   }
-  stream->WritesDone();
-  int answers = 0;
-  for (v1::BatchResponse response; stream->Read(&response);) ++answers;
-  EXPECT_EQ(answers, 200);
 }
 
 TEST_F(Limits, ABatchCannotAskForUnboundedAnswers) {
