@@ -44,7 +44,11 @@ void Members::Listen(absl::StatusOr<jetstream::Subscription>& notes,
   if (!notes.ok()) return std::this_thread::sleep_until(until);
   while (Clock::now() < until && !stop.stop_requested()) {
     const auto note = notes->Next(Duration(50));
-    if (note.ok() && note->has_value()) Hear((*note)->bytes, own_address);
+    if (!note.ok()) {
+      notes = note.status();
+      return std::this_thread::sleep_until(until);
+    }
+    if (note->has_value()) Hear((*note)->bytes, own_address);
   }
 }
 

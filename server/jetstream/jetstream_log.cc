@@ -63,7 +63,7 @@ absl::Status JetStreamLog::Append(std::string record) {
 // The message before `first` stays, so that whoever has missed it finds a gap
 // at once.
 absl::Status JetStreamLog::Trim(Position first) {
-  return nats_.Purge(stream_, stream_.subject, (first - 1) >> kPlaceBits);
+  return nats_.Delete(stream_, (first - 1) >> kPlaceBits);
 }
 
 void JetStreamLog::SendUntilClosed() {
@@ -182,10 +182,12 @@ absl::Status JetStreamLog::CheckOnConsumer() {
   const absl::StatusOr<Nats::Extent> extent = nats_.ExtentOf(stream_);
   quiet_since_ = Clock::now();
   if (!extent.ok()) return absl::OkStatus();
-  if (extent->first > next_) {
-    return DataLoss(
-        "the log has a gap: {} starts at message {}, and this server needs {}",
-        stream_.name, extent->first, next_.load());
+  // A trim that was cut short leaves holes after the first message.
+  if (extent->first > next_ ||
+      (was_behind_ && extent->last > next_ &&
+       absl::IsNotFound(nats_.Get(stream_, next_).status()))) {
+    return DataLoss("the log has a gap: {} no longer has message {}",
+                    stream_.name, next_.load());
   }
   if (std::exchange(was_behind_, extent->last >= next_)) consumer_.reset();
   return absl::OkStatus();

@@ -44,9 +44,8 @@ absl::StatusOr<JetStreamSnapshotStore::Blob> JetStreamSnapshotStore::WriteBlob(
 
 absl::Status JetStreamSnapshotStore::DropUncommitted(absl::Status why) {
   // Any that NATS cannot drop now goes with the next failure or commit.
-  while (
-      !uncommitted_.empty() &&
-      nats_.Purge(stream_, SubjectOf(uncommitted_.back()), std::nullopt).ok())
+  while (!uncommitted_.empty() &&
+         nats_.Delete({stream_.name, SubjectOf(uncommitted_.back())}).ok())
     uncommitted_.pop_back();
   return why;
 }
@@ -156,7 +155,8 @@ absl::Status JetStreamSnapshotStore::KeepOnly(
   SKETCHD_ASSIGN_OR_RETURN(const Nats::Extent extent, nats_.ExtentOf(stream_));
   for (const std::string& subject : extent.subjects) {
     if (!kept.contains(subject))
-      SKETCHD_RETURN_IF_ERROR(nats_.Purge(stream_, subject, head_sequence_));
+      SKETCHD_RETURN_IF_ERROR(
+          nats_.Delete({stream_.name, subject}, head_sequence_));
   }
   return absl::OkStatus();
 }

@@ -1,43 +1,16 @@
 #include "server/jetstream/nats.h"
 
-#include <nats/nats.h>
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
+#include <atomic>
+#include <future>
 
-#include "absl/strings/str_split.h"
+#include "server/jetstream/link.h"
+#include "server/jetstream/nats_status.h"
 
 namespace sketchd::jetstream {
 namespace {
 
-constexpr int64_t kWaitMillis = 2'000;
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
-
-// Call it on the thread that got `status`.
-absl::Status StatusOf(natsStatus status, jsErrCode code = {}) {
-  if (status == NATS_OK) return absl::OkStatus();
-  natsStatus last = NATS_OK;
-  const char* detail = nats_GetLastError(&last);
-  std::string_view text = last == status && detail != nullptr ? detail : "";
-  // It starts with a place in the library's source, and may have no more.
-  if (text.starts_with('('))
-    text.remove_prefix(std::min(text.size(), text.find("): ") + 3));
-  if (text.empty()) text = natsStatus_GetText(status);
-  const std::string message = fmt::format("NATS: {}", text);
-  if (code == JSStreamWrongLastSequenceErr) return absl::AbortedError(message);
-  if (code == JSNoMessageFoundErr) return absl::NotFoundError(message);
-  if (code == JSStreamStoreFailedErr || code == JSAccountResourcesExceededErr ||
-      code == JSInsufficientResourcesErr)
-    return absl::ResourceExhaustedError(message);
-  if (status == NATS_CONNECTION_AUTH_FAILED || status == NATS_SSL_ERROR ||
-      status == NATS_SECURE_CONNECTION_REQUIRED ||
-      status == NATS_SECURE_CONNECTION_WANTED || status == NATS_INVALID_ARG ||
-      code == JSStreamReplicasNotSupportedErr || code == JSNotEnabledErr ||
-      code == JSNotEnabledForAccountErr) {
-    return absl::FailedPreconditionError(message);
-  }
-  return absl::UnavailableError(message);
-}
 
 // For a call that fills in its first argument, and an error code as its last.
 template <class T, class... Parameters>
@@ -63,19 +36,30 @@ absl::StatusOr<Message> StoredMessage(
   return MessageFrom(*message, natsMsg_GetSequence(message->get()));
 }
 
-absl::Status SetSecurity(const NatsOptions& options, natsOptions* settings) {
-  if (!options.credentials.empty())
-    SKETCHD_RETURN_IF_ERROR(StatusOf(natsOptions_SetUserCredentialsFromFiles(
-        settings, options.credentials.c_str(), nullptr)));
-  if (!options.ca.empty())
-    SKETCHD_RETURN_IF_ERROR(StatusOf(
-        natsOptions_LoadCATrustedCertificates(settings, options.ca.c_str())));
-  if (!options.certificate.empty())
-    SKETCHD_RETURN_IF_ERROR(StatusOf(natsOptions_LoadCertificatesChain(
-        settings, options.certificate.c_str(), options.key.c_str())));
-  const bool secure = !options.ca.empty() || options.urls.starts_with("tls:");
-  return secure ? StatusOf(natsOptions_SetSecure(settings, true))
-                : absl::OkStatus();
+// Several at a time, since each waits for the stream's replicas.
+absl::Status DeleteEach(jsCtx* context, const Stream& stream,
+                        const std::vector<uint64_t>& sequences) {
+  constexpr size_t kAtOnce = 16;
+  std::atomic<size_t> next = 0;
+  const auto delete_some = [&] {
+    for (size_t i = 0; (i = next++) < sequences.size();) {
+      jsErrCode code{};
+      const natsStatus status = js_DeleteMsg(context, stream.name.c_str(),
+                                             sequences[i], nullptr, &code);
+      // With these codes, another server has deleted it.
+      if (status != NATS_OK && code != JSSequenceNotFoundErr &&
+          code != JSStreamMsgDeleteFailed)
+        return StatusOf(status, code);
+    }
+    return absl::OkStatus();
+  };
+  std::vector<std::future<absl::Status>> workers(
+      std::min(kAtOnce, sequences.size()));
+  for (auto& worker : workers)
+    worker = std::async(std::launch::async, delete_some);
+  absl::Status status;
+  for (auto& worker : workers) status.Update(worker.get());
+  return status;
 }
 
 }  // namespace
@@ -89,74 +73,34 @@ absl::StatusOr<std::optional<Message>> Subscription::Next(Duration patience) {
       &message, subscription_.get(), std::max<int64_t>(1, patience.count()));
   if (status == NATS_TIMEOUT) return std::nullopt;
   SKETCHD_RETURN_IF_ERROR(StatusOf(status));
-  jsMsgMetaData* facts = nullptr;
-  const uint64_t sequence = natsMsg_GetMetaData(&facts, message) == NATS_OK
-                                ? facts->Sequence.Stream
-                                : 0;
-  jsMsgMetaData_Destroy(facts);
-  return MessageFrom({message, natsMsg_Destroy}, sequence);
+  Message next = MessageFrom({message, natsMsg_Destroy}, 0);
+  if (jsMsgMetaData* facts = nullptr;
+      natsMsg_GetMetaData(&facts, message) == NATS_OK) {
+    next.sequence = facts->Sequence.Stream;
+    next.followers = facts->NumPending;
+    jsMsgMetaData_Destroy(facts);
+  }
+  return next;
 }
 
 absl::StatusOr<Nats> Nats::Connect(const NatsOptions& options) {
-  natsOptions* settings = nullptr;
-  SKETCHD_RETURN_IF_ERROR(StatusOf(natsOptions_Create(&settings)));
-  const std::shared_ptr<natsOptions> owner(settings, natsOptions_Destroy);
-  const std::vector<std::string> urls = absl::StrSplit(options.urls, ',');
-  std::vector<const char*> pointers(urls.size());
-  std::ranges::transform(urls, pointers.begin(), &std::string::c_str);
-  SKETCHD_RETURN_IF_ERROR(StatusOf(natsOptions_SetServers(
-      settings, pointers.data(), static_cast<int>(pointers.size()))));
-  SKETCHD_RETURN_IF_ERROR(SetSecurity(options, settings));
-  natsOptions_SetName(settings, "sketchd");
-  natsOptions_SetSendAsap(settings, true);
-  natsOptions_SetIOBufSize(settings, 256 << 10);
-  // A server that has stopped answering is left within a few seconds.
-  natsOptions_SetPingInterval(settings, 1'000);
-  natsOptions_SetWriteDeadline(settings, kWaitMillis);
-  natsOptions_SetMaxReconnect(settings, -1);
-  natsOptions_SetReconnectWait(settings, 200);
-  natsOptions_SetErrorHandler(
-      settings,
-      [](natsConnection*, natsSubscription*, natsStatus status, void*) {
-        spdlog::debug("NATS: {}", natsStatus_GetText(status));
-      },
-      nullptr);
-
+  SKETCHD_ASSIGN_OR_RETURN(Link::Session first, Link::Open(options));
   Nats nats;
-  natsConnection* connection = nullptr;
-  const natsStatus connected = natsConnection_Connect(&connection, settings);
-  // The library reads them only now, and gives that failure no code of its own.
-  if (connected == NATS_ERR && !options.credentials.empty()) {
-    return FailedPrecondition(
-        "cannot log in with {:?}, which must be a NATS credentials file with "
-        "Unix line ends ({})",
-        options.credentials, MessageOf(StatusOf(connected)));
-  }
-  SKETCHD_RETURN_IF_ERROR(StatusOf(connected));
-  nats.connection_.reset(connection, natsConnection_Destroy);
-  if (natsConnection_GetMaxPayload(connection) < 1 << 20)
-    return FailedPrecondition("NATS needs a max_payload of at least 1MB");
-  jsOptions jetstream;
-  jsOptions_Init(&jetstream);
-  jetstream.Wait = kWaitMillis;
-  jsCtx* context = nullptr;
-  SKETCHD_RETURN_IF_ERROR(
-      StatusOf(natsConnection_JetStream(&context, connection, &jetstream)));
-  nats.context_.reset(context, jsCtx_Destroy);
+  nats.link_ = std::make_shared<Link>(options, std::move(first));
   return nats;
 }
 
 absl::Status Nats::Publish(const std::string& subject,
                            std::string_view bytes) const {
-  return StatusOf(natsConnection_Publish(connection_.get(), subject.c_str(),
-                                         bytes.data(),
+  return StatusOf(natsConnection_Publish(link_->Current().connection.get(),
+                                         subject.c_str(), bytes.data(),
                                          static_cast<int>(bytes.size())));
 }
 
 absl::StatusOr<Subscription> Nats::Subscribe(const std::string& subject) const {
   natsSubscription* subscription = nullptr;
   SKETCHD_RETURN_IF_ERROR(StatusOf(natsConnection_SubscribeSync(
-      &subscription, connection_.get(), subject.c_str())));
+      &subscription, link_->Current().connection.get(), subject.c_str())));
   return Subscription(subscription);
 }
 
@@ -165,7 +109,7 @@ absl::Status Nats::EnsureStream(const Stream& stream,
                                 int replicas) const {
   jsStreamInfo* found = nullptr;
   jsErrCode code{};
-  natsStatus status = js_GetStreamInfo(&found, context_.get(),
+  natsStatus status = js_GetStreamInfo(&found, link_->Current().context.get(),
                                        stream.name.c_str(), nullptr, &code);
   if (code == JSStreamNotFoundErr) {
     const char* subject = stream.subject.c_str();
@@ -177,7 +121,8 @@ absl::Status Nats::EnsureStream(const Stream& stream,
     config.SubjectsLen = 1;
     config.Replicas = replicas;
     config.Discard = js_DiscardNew;
-    status = js_AddStream(&found, context_.get(), &config, nullptr, &code);
+    status = js_AddStream(&found, link_->Current().context.get(), &config,
+                          nullptr, &code);
   }
   SKETCHD_RETURN_IF_ERROR(StatusOf(status, code));
   const std::shared_ptr<jsStreamInfo> owner(found, jsStreamInfo_Destroy);
@@ -186,6 +131,8 @@ absl::Status Nats::EnsureStream(const Stream& stream,
       has != description)
     return FailedPrecondition("the stream {} is for {:?}, not {:?}",
                               stream.name, has, description);
+  if (config.DenyDelete)
+    return FailedPrecondition("the stream {} must allow deletes", stream.name);
   if (config.Retention == js_LimitsPolicy && config.Discard == js_DiscardNew &&
       config.MaxAge == 0 && config.MaxMsgsPerSubject <= 0 &&
       config.Storage == js_FileStorage) {
@@ -201,33 +148,35 @@ absl::StatusOr<uint64_t> Nats::Store(const std::string& subject,
                                      std::string_view bytes,
                                      std::optional<uint64_t> follows) const {
   // Or it would be kept, and sent long after its caller had given up.
-  if (natsConnection_Status(connection_.get()) != NATS_CONN_STATUS_CONNECTED)
-    return Unavailable("NATS: not connected");
+  if (!link_->Current().is_up()) return Unavailable("NATS: not connected");
   jsPubOptions options;
   jsPubOptions_Init(&options);
   options.ExpectLastSubjectSeq = follows.value_or(0);
   options.ExpectNoMessage = follows == 0U;
   SKETCHD_ASSIGN_OR_RETURN(
       const auto stored,
-      Ask(js_Publish, jsPubAck_Destroy, context_.get(), subject.c_str(),
-          bytes.data(), static_cast<int>(bytes.size()), &options));
+      Ask(js_Publish, jsPubAck_Destroy, link_->Current().context.get(),
+          subject.c_str(), bytes.data(), static_cast<int>(bytes.size()),
+          &options));
   return stored->Sequence;
 }
 
 absl::StatusOr<Message> Nats::Get(const Stream& stream,
                                   uint64_t sequence) const {
-  return StoredMessage(Ask(js_GetMsg, natsMsg_Destroy, context_.get(),
-                           stream.name.c_str(), sequence, nullptr));
+  return StoredMessage(Ask(js_GetMsg, natsMsg_Destroy,
+                           link_->Current().context.get(), stream.name.c_str(),
+                           sequence, nullptr));
 }
 
 absl::StatusOr<Message> Nats::GetLast(const Stream& stream,
                                       const std::string& subject) const {
-  return StoredMessage(Ask(js_GetLastMsg, natsMsg_Destroy, context_.get(),
-                           stream.name.c_str(), subject.c_str(), nullptr));
+  return StoredMessage(Ask(js_GetLastMsg, natsMsg_Destroy,
+                           link_->Current().context.get(), stream.name.c_str(),
+                           subject.c_str(), nullptr));
 }
 
-absl::StatusOr<Subscription> Nats::Consume(const Stream& stream,
-                                           uint64_t first) const {
+absl::StatusOr<Subscription> Nats::Consume(const Stream& stream, uint64_t first,
+                                           Content content) const {
   jsSubOptions options;
   jsSubOptions_Init(&options);
   options.Stream = stream.name.c_str();
@@ -235,6 +184,7 @@ absl::StatusOr<Subscription> Nats::Consume(const Stream& stream,
   config.DeliverPolicy = js_DeliverByStartSequence;
   config.OptStartSeq = first;
   config.AckPolicy = js_AckNone;
+  config.HeadersOnly = content == Content::kNone;
   config.FlowControl = true;
   config.Heartbeat = kNanosPerSecond;
   config.Replicas = 1;
@@ -242,8 +192,8 @@ absl::StatusOr<Subscription> Nats::Consume(const Stream& stream,
   natsSubscription* subscription = nullptr;
   jsErrCode code{};
   const natsStatus status =
-      js_SubscribeSync(&subscription, context_.get(), stream.subject.c_str(),
-                       nullptr, &options, &code);
+      js_SubscribeSync(&subscription, link_->Current().context.get(),
+                       stream.subject.c_str(), nullptr, &options, &code);
   SKETCHD_RETURN_IF_ERROR(StatusOf(status, code));
   natsSubscription_SetPendingLimits(subscription, -1, 64 << 20);
   return Subscription(subscription);
@@ -253,9 +203,10 @@ absl::StatusOr<Nats::Extent> Nats::ExtentOf(const Stream& stream) const {
   jsOptions options;
   jsOptions_Init(&options);
   options.Stream.Info.SubjectsFilter = stream.subject.c_str();
-  SKETCHD_ASSIGN_OR_RETURN(const auto info,
-                           Ask(js_GetStreamInfo, jsStreamInfo_Destroy,
-                               context_.get(), stream.name.c_str(), &options));
+  SKETCHD_ASSIGN_OR_RETURN(
+      const auto info,
+      Ask(js_GetStreamInfo, jsStreamInfo_Destroy,
+          link_->Current().context.get(), stream.name.c_str(), &options));
   // Without a leader, a replica that may be behind answers.
   if (info->Config->Replicas > 1 &&
       (info->Cluster == nullptr || info->Cluster->Leader == nullptr))
@@ -267,18 +218,22 @@ absl::StatusOr<Nats::Extent> Nats::ExtentOf(const Stream& stream) const {
   return extent;
 }
 
-absl::Status Nats::Purge(const Stream& stream, const std::string& subject,
-                         std::optional<uint64_t> first_kept) const {
-  // To NATS, 0 and 1 would mean all.
-  if (first_kept && *first_kept <= 1) return absl::OkStatus();
-  jsOptions options;
-  jsOptions_Init(&options);
-  if (subject != stream.subject) options.Stream.Purge.Subject = subject.c_str();
-  options.Stream.Purge.Sequence = first_kept.value_or(0);
-  jsErrCode code{};
-  const natsStatus status =
-      js_PurgeStream(context_.get(), stream.name.c_str(), &options, &code);
-  return StatusOf(status, code);
+// Not by a purge. When NATS 2.9.10 starts after a crash, it repeats its recent
+// purges without their subjects and bounds, and so drops all that came before.
+absl::Status Nats::Delete(const Stream& stream, uint64_t first_kept) const {
+  std::vector<uint64_t> sequences;
+  {
+    SKETCHD_ASSIGN_OR_RETURN(Subscription listing,
+                             Consume(stream, 1, Content::kNone));
+    for (bool has_more = true; has_more;) {
+      SKETCHD_ASSIGN_OR_RETURN(const auto message,
+                               listing.Next(Link::kPatience));
+      if (!message || message->sequence >= first_kept) break;
+      sequences.push_back(message->sequence);
+      has_more = message->followers > 0;
+    }
+  }
+  return DeleteEach(link_->Current().context.get(), stream, sequences);
 }
 
 }  // namespace sketchd::jetstream

@@ -11,16 +11,14 @@
 #include "core/base/status.h"
 #include "core/base/time.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
-struct __jsCtx;
-struct __natsConnection;
-struct __natsSubscription;
-// NOLINTEND(bugprone-reserved-identifier)
+struct __natsSubscription;  // NOLINT(bugprone-reserved-identifier)
 
 namespace sketchd::jetstream {
 
 // A NATS server's default, less some for headers.
 inline constexpr size_t kMaxMessageBytes = (1 << 20) - 512;
+
+class Link;
 
 struct NatsOptions {
   std::string urls;  // With commas between.
@@ -40,13 +38,14 @@ struct Message {
   uint64_t sequence = 0;  // In its stream, if it has one.
   std::string_view bytes;
   std::shared_ptr<void> owner;
+  uint64_t followers = 0;  // How many more its consumer had.
 };
 
 class Subscription {
  public:
   explicit Subscription(__natsSubscription* subscription);
 
-  // None if nothing came in time.
+  // None if nothing came in time. After an error, subscribe again.
   absl::StatusOr<std::optional<Message>> Next(Duration patience);
 
  private:
@@ -79,10 +78,11 @@ class Nats {
   absl::StatusOr<Message> Get(const Stream& stream, uint64_t sequence) const;
   absl::StatusOr<Message> GetLast(const Stream& stream,
                                   const std::string& subject) const;
-  // From `first` on. It skips what has been purged, and may stop without a
+  enum class Content { kAll, kNone };
+  // From `first` on. It skips what has been deleted, and may stop without a
   // word.
-  absl::StatusOr<Subscription> Consume(const Stream& stream,
-                                       uint64_t first) const;
+  absl::StatusOr<Subscription> Consume(const Stream& stream, uint64_t first,
+                                       Content content = Content::kAll) const;
 
   struct Extent {
     uint64_t first = 0;
@@ -91,13 +91,13 @@ class Nats {
   };
   absl::StatusOr<Extent> ExtentOf(const Stream& stream) const;
 
-  // Drops the subject's messages before `first_kept`, or all of them.
-  absl::Status Purge(const Stream& stream, const std::string& subject,
-                     std::optional<uint64_t> first_kept) const;
+  // Drops the messages on `stream.subject` before `first_kept`, in no order.
+  // Any that NATS does not list in time stay.
+  absl::Status Delete(const Stream& stream,
+                      uint64_t first_kept = UINT64_MAX) const;
 
  private:
-  std::shared_ptr<__natsConnection> connection_;
-  std::shared_ptr<__jsCtx> context_;
+  std::shared_ptr<Link> link_;
 };
 
 }  // namespace sketchd::jetstream

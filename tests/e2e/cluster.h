@@ -18,6 +18,8 @@ class WithCluster : public testing::Test {
   ~WithCluster() override {
     for (size_t i = 0; i < servers_.size() && HasFailure(); ++i)
       std::cerr << "server " << i << ":\n" << servers_[i].log();
+    for (size_t i = 0; i < nats_servers_ && HasFailure(); ++i)
+      std::cerr << "NATS " << i << ":\n" << nats_.log(i);
   }
 
   std::vector<std::string> FlagsWith(std::vector<std::string> flags) const {

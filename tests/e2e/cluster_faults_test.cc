@@ -1,5 +1,6 @@
 // What docs/cluster.md promises when parts of a cluster fail.
 
+#include "absl/strings/str_split.h"
 #include "tests/e2e/cluster.h"
 
 namespace sketchd {
@@ -161,6 +162,26 @@ TEST_F(ClusterFaults,
   }
 }
 
+class ClusterCrash : public WithCluster {
+ protected:
+  ClusterCrash() : WithCluster(3) {}
+};
+
+TEST_F(ClusterCrash, KillingEveryProcessAfterATrimLosesNothing) {
+  ServerProcess& server = AddServer();
+  const client::Client client(server.address());
+  const auto counts = client.Create<client::CountMin>("counts", {}).value();
+  for (int i = 0; i < 3; ++i) {
+    ASSERT_OK(client.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+    ASSERT_OK(counts.Add("x"));
+  }
+  server.Stop(SIGKILL);
+  for (size_t number = 0; number < 3; ++number) nats_.Kill(number);
+  for (size_t number = 0; number < 3; ++number) nats_.Start(number);
+  server.Start();
+  EXPECT_EQ(counts.Count("x"), absl::StatusOr<uint64_t>(3));
+}
+
 class ClusterGaps : public WithCluster {
  protected:
   ClusterGaps() : WithCluster(1) {}
@@ -186,6 +207,30 @@ TEST_F(ClusterGaps, AServerThatMissedWhatWasTrimmedRebuilds) {
     return second.Call<v1::GetStatusResponse>(v1::GetStatusRequest())
                ->sketches() == 1;
   }));
+}
+
+TEST_F(ClusterGaps, AConnectionThatTheLibraryGivesUpIsReplaced) {
+  const ServerProcess& holder = AddServer();
+  const ServerProcess& forwarder = AddServer({"--hold", "none"});
+  const client::Client client(forwarder.address());
+  const auto counts = client.Create<client::CountMin>("counts", {}).value();
+  // nats.c closes a connection for good once a server has twice refused it.
+  nats_.Kill(0);
+  nats_.set_flags({"--auth", "a-token"});
+  nats_.Start(0);
+  ASSERT_TRUE(Eventually([&] {
+    const std::vector<std::string> between_refusals =
+        absl::StrSplit(nats_.log(0), "authentication error");
+    return between_refusals.size() > 4;
+  }));
+  nats_.Kill(0);
+  nats_.set_flags({});
+  nats_.Start(0);
+  EXPECT_OK(counts.Add("x"));
+  EXPECT_THAT(holder.log(), testing::HasSubstr("made a new connection"));
+  AddServer();
+  EXPECT_TRUE(
+      Eventually([&] { return TopologyAt(forwarder).members_size() == 3; }));
 }
 
 TEST_F(ClusterGaps, MoreWaitingCallsThanThreadsAreAllAnswered) {

@@ -60,7 +60,12 @@ class NatsProcesses {
   // On the same ports and data as before. It does not wait.
   void Start(size_t number);
   void Kill(size_t number);
+  // For the next Start.
+  void set_flags(std::vector<std::string> flags) { flags_ = std::move(flags); }
   pid_t pid(size_t number) const { return servers_[number].pid; }
+  std::string log(size_t number) const {
+    return ReadFile(servers_[number].scratch / "err");
+  }
   std::string urls() const { return Urls(&Server::port); }
 
  private:
