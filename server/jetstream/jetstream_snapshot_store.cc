@@ -76,19 +76,34 @@ absl::Status JetStreamSnapshotStore::ReadBlob(const Blob& blob,
   return reader.Finish();
 }
 
-absl::Status JetStreamSnapshotStore::ReadHead() {
-  const absl::StatusOr<Message> message =
-      nats_.GetLast(stream_, SubjectOf(kHead));
-  Head head;
-  std::vector<Blob> parts;
-  if (!absl::IsNotFound(message.status())) {
-    SKETCHD_RETURN_IF_ERROR(message.status());
-    SKETCHD_ASSIGN_OR_RETURN(head, Decode<Head>(message->bytes));
-    SKETCHD_RETURN_IF_ERROR(
-        ReadBlob(head.index, [&](Reader& reader) { reader.Get(parts); }));
+absl::StatusOr<std::pair<uint64_t, JetStreamSnapshotStore::Head>>
+JetStreamSnapshotStore::FindHead() const {
+  std::pair<uint64_t, Head> found;
+  const absl::StatusOr<Message> last = nats_.GetLast(stream_, SubjectOf(kHead));
+  if (absl::IsNotFound(last.status())) return found;
+  SKETCHD_RETURN_IF_ERROR(last.status());
+  SKETCHD_ASSIGN_OR_RETURN(Subscription heads,
+                           nats_.Consume({stream_.name, SubjectOf(kHead)}, 1));
+  for (uint64_t sequence = 0; sequence < last->sequence;) {
+    SKETCHD_ASSIGN_OR_RETURN(const auto message, heads.Next(kPatience));
+    if (!message)
+      return Unavailable("NATS delivers nothing from {}", stream_.name);
+    SKETCHD_ASSIGN_OR_RETURN(Head head, Decode<Head>(message->bytes));
+    sequence = message->sequence;
+    if (head.generation > found.second.generation)
+      found = {sequence, std::move(head)};
   }
-  head_sequence_ = message.ok() ? message->sequence : 0;
-  head_ = std::move(head);
+  return found;
+}
+
+absl::Status JetStreamSnapshotStore::ReadHead() {
+  SKETCHD_ASSIGN_OR_RETURN(auto found, FindHead());
+  std::vector<Blob> parts;
+  if (found.first != 0) {
+    SKETCHD_RETURN_IF_ERROR(ReadBlob(
+        found.second.index, [&](Reader& reader) { reader.Get(parts); }));
+  }
+  std::tie(head_sequence_, head_) = std::move(found);
   parts_.clear();
   for (const Blob& part : parts) parts_[part.number] = part;
   return absl::OkStatus();
@@ -128,18 +143,21 @@ absl::Status JetStreamSnapshotStore::Commit(
   std::vector<Blob> used;
   used.reserve(parts.size());
   for (const PartNumber part : parts) used.push_back(parts_.at(part));
-  Head head{position};
+  Head head{head_.generation + 1, position};
   SKETCHD_ASSIGN_OR_RETURN(head.root, WriteBlob(write));
   SKETCHD_ASSIGN_OR_RETURN(
       head.index, WriteBlob([&](Writer& writer) { writer.Put(used); }));
   const absl::StatusOr<uint64_t> stored =
-      nats_.Store(SubjectOf(kHead), Encode(head), head_sequence_);
-  if (absl::IsAborted(stored.status()) ||
-      absl::IsResourceExhausted(stored.status()))
+      nats_.Store(SubjectOf(kHead), Encode(head));
+  if (absl::IsResourceExhausted(stored.status()))
     return DropUncommitted(stored.status());
-  // After any other failure the head may be there.
+  // After any other failure the head may count, or have counted.
   uncommitted_.clear();
-  SKETCHD_ASSIGN_OR_RETURN(head_sequence_, stored);
+  SKETCHD_RETURN_IF_ERROR(stored.status());
+  SKETCHD_ASSIGN_OR_RETURN(const auto found, FindHead());
+  if (found.first != *stored)
+    return Aborted("another server's snapshot came first");
+  head_sequence_ = *stored;
   head_ = std::move(head);
   has_committed_ = true;
   return absl::OkStatus();

@@ -10,9 +10,10 @@ namespace sketchd::jetstream {
 
 // Snapshots in a stream that a partition's holders share (docs/formats.md).
 //
-// A new head is stored only if it follows the one that its snapshot began from,
-// and a snapshot reuses only that head's parts. So whatever is older than a
-// head and not its own is garbage.
+// A head is one generation above the one that its snapshot began from, and only
+// the first of the highest generation counts. A snapshot reuses only the parts
+// of the head that it began from. So whatever is older than the head that
+// counts and not its own is garbage.
 class JetStreamSnapshotStore final : public SnapshotStore {
  public:
   // The stream's subject ends in ".*".
@@ -40,6 +41,7 @@ class JetStreamSnapshotStore final : public SnapshotStore {
     std::vector<Chunk> chunks;
   };
   struct Head {
+    uint64_t generation = 0;
     Position position = 0;
     Blob root;
     Blob index;  // Lists the parts.
@@ -53,6 +55,8 @@ class JetStreamSnapshotStore final : public SnapshotStore {
   absl::Status DropUncommitted(absl::Status why);
   absl::StatusOr<Message> ReadChunk(const Chunk& chunk) const;
   absl::Status ReadBlob(const Blob& blob, const Read& read) const;
+  // The one that counts, with its sequence number, or 0 if there is none.
+  absl::StatusOr<std::pair<uint64_t, Head>> FindHead() const;
   absl::Status ReadHead();
 
   const Nats nats_;

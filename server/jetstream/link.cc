@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "absl/strings/str_split.h"
 #include "server/jetstream/nats_status.h"
@@ -79,6 +78,31 @@ absl::StatusOr<Link::Session> Link::Open(const NatsOptions& options) {
   return session;
 }
 
+// Closing ends the waits of what is in the background.
+Link::~Link() { natsConnection_Close(session_.connection.get()); }
+
+void Link::InBackground(std::function<void()> work) {
+  std::erase_if(background_, [](const std::future<void>& job) {
+    return job.wait_for(Duration()) == std::future_status::ready;
+  });
+  background_.push_back(std::async(std::launch::async, std::move(work)));
+}
+
+// nats.c 3.4 corrupts the heap if a subscription is freed while its reading
+// thread has a message for it. After a round trip, that thread has moved on.
+Subscription Link::Own(const Session& session, natsSubscription* subscription) {
+  const auto end = [self = shared_from_this(),
+                    session](natsSubscription* ended) {
+    const std::lock_guard lock(self->mutex_);
+    self->InBackground([session, ended] {
+      natsSubscription_Unsubscribe(ended);
+      natsConnection_Flush(session.connection.get());
+      natsSubscription_Destroy(ended);
+    });
+  };
+  return Subscription({subscription, end});
+}
+
 Link::Session Link::Current() {
   std::unique_lock lock(mutex_);
   Session session = session_;
@@ -98,9 +122,7 @@ Link::Session Link::Current() {
   if (!fresh.ok() || session.connection != session_.connection) return session_;
   spdlog::warn("made a new connection to NATS, since the last one stayed down");
   // Closing waits for the library's threads, which may be what hangs.
-  std::thread([session] {
-    natsConnection_Close(session.connection.get());
-  }).detach();
+  InBackground([session] { natsConnection_Close(session.connection.get()); });
   return session_ = *fresh;
 }
 

@@ -4,6 +4,9 @@
 #include <nats/nats.h>
 
 #include <chrono>
+#include <functional>
+#include <future>
+#include <list>
 #include <memory>
 #include <mutex>
 
@@ -14,10 +17,8 @@ namespace sketchd::jetstream {
 // Keeps a connection to NATS. nats.c reconnects by itself, but gives up after
 // some errors from a server and can hang while it tries, so a connection that
 // stays down is replaced. Thread-safe.
-class Link {
+class Link : public std::enable_shared_from_this<Link> {
  public:
-  static constexpr Duration kPatience{2'000};  // For each answer.
-
   struct Session {
     std::shared_ptr<natsConnection> connection;
     std::shared_ptr<jsCtx> context;
@@ -33,16 +34,24 @@ class Link {
   Link(NatsOptions options, Session first)
       : options_(std::move(options)), session_(std::move(first)) {}
 
+  ~Link();
+
   // The subscriptions of one that is replaced fail.
   Session Current();
 
+  Subscription Own(const Session& session, natsSubscription* subscription);
+
  private:
   using Clock = std::chrono::steady_clock;
+
+  // With `mutex_` held.
+  void InBackground(std::function<void()> work);
 
   const NatsOptions options_;
   std::mutex mutex_;
   Session session_;
   Clock::time_point replace_at_ = Clock::time_point::max();
+  std::list<std::future<void>> background_;
 };
 
 }  // namespace sketchd::jetstream

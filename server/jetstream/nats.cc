@@ -64,9 +64,6 @@ absl::Status DeleteEach(jsCtx* context, const Stream& stream,
 
 }  // namespace
 
-Subscription::Subscription(natsSubscription* subscription)
-    : subscription_(subscription, natsSubscription_Destroy) {}
-
 absl::StatusOr<std::optional<Message>> Subscription::Next(Duration patience) {
   natsMsg* message = nullptr;
   const natsStatus status = natsSubscription_NextMsg(
@@ -78,7 +75,9 @@ absl::StatusOr<std::optional<Message>> Subscription::Next(Duration patience) {
       natsMsg_GetMetaData(&facts, message) == NATS_OK) {
     next.sequence = facts->Sequence.Stream;
     next.followers = facts->NumPending;
+    const bool is_next = facts->Sequence.Consumer == ++received_;
     jsMsgMetaData_Destroy(facts);
+    if (!is_next) return Unavailable("NATS: a consumer's message was lost");
   }
   return next;
 }
@@ -98,10 +97,11 @@ absl::Status Nats::Publish(const std::string& subject,
 }
 
 absl::StatusOr<Subscription> Nats::Subscribe(const std::string& subject) const {
+  const Link::Session session = link_->Current();
   natsSubscription* subscription = nullptr;
   SKETCHD_RETURN_IF_ERROR(StatusOf(natsConnection_SubscribeSync(
-      &subscription, link_->Current().connection.get(), subject.c_str())));
-  return Subscription(subscription);
+      &subscription, session.connection.get(), subject.c_str())));
+  return link_->Own(session, subscription);
 }
 
 absl::Status Nats::EnsureStream(const Stream& stream,
@@ -144,20 +144,17 @@ absl::Status Nats::EnsureStream(const Stream& stream,
       stream.name);
 }
 
+// With no condition on what came before. NATS 2.9.10 forgets, in a crash, the
+// messages that it refused for that, and then gives others new numbers.
 absl::StatusOr<uint64_t> Nats::Store(const std::string& subject,
-                                     std::string_view bytes,
-                                     std::optional<uint64_t> follows) const {
+                                     std::string_view bytes) const {
   // Or it would be kept, and sent long after its caller had given up.
   if (!link_->Current().is_up()) return Unavailable("NATS: not connected");
-  jsPubOptions options;
-  jsPubOptions_Init(&options);
-  options.ExpectLastSubjectSeq = follows.value_or(0);
-  options.ExpectNoMessage = follows == 0U;
   SKETCHD_ASSIGN_OR_RETURN(
       const auto stored,
       Ask(js_Publish, jsPubAck_Destroy, link_->Current().context.get(),
           subject.c_str(), bytes.data(), static_cast<int>(bytes.size()),
-          &options));
+          nullptr));
   return stored->Sequence;
 }
 
@@ -189,14 +186,15 @@ absl::StatusOr<Subscription> Nats::Consume(const Stream& stream, uint64_t first,
   config.Heartbeat = kNanosPerSecond;
   config.Replicas = 1;
   config.MemoryStorage = true;
+  const Link::Session session = link_->Current();
   natsSubscription* subscription = nullptr;
   jsErrCode code{};
   const natsStatus status =
-      js_SubscribeSync(&subscription, link_->Current().context.get(),
+      js_SubscribeSync(&subscription, session.context.get(),
                        stream.subject.c_str(), nullptr, &options, &code);
   SKETCHD_RETURN_IF_ERROR(StatusOf(status, code));
   natsSubscription_SetPendingLimits(subscription, -1, 64 << 20);
-  return Subscription(subscription);
+  return link_->Own(session, subscription);
 }
 
 absl::StatusOr<Nats::Extent> Nats::ExtentOf(const Stream& stream) const {
@@ -221,13 +219,15 @@ absl::StatusOr<Nats::Extent> Nats::ExtentOf(const Stream& stream) const {
 // Not by a purge. When NATS 2.9.10 starts after a crash, it repeats its recent
 // purges without their subjects and bounds, and so drops all that came before.
 absl::Status Nats::Delete(const Stream& stream, uint64_t first_kept) const {
+  SKETCHD_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(stream));
+  if (extent.subjects.empty() || extent.first >= first_kept)
+    return absl::OkStatus();
   std::vector<uint64_t> sequences;
   {
     SKETCHD_ASSIGN_OR_RETURN(Subscription listing,
                              Consume(stream, 1, Content::kNone));
     for (bool has_more = true; has_more;) {
-      SKETCHD_ASSIGN_OR_RETURN(const auto message,
-                               listing.Next(Link::kPatience));
+      SKETCHD_ASSIGN_OR_RETURN(const auto message, listing.Next(kPatience));
       if (!message || message->sequence >= first_kept) break;
       sequences.push_back(message->sequence);
       has_more = message->followers > 0;

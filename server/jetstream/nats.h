@@ -18,6 +18,8 @@ namespace sketchd::jetstream {
 // A NATS server's default, less some for headers.
 inline constexpr size_t kMaxMessageBytes = (1 << 20) - 512;
 
+inline constexpr Duration kPatience{2'000};  // For each answer.
+
 class Link;
 
 struct NatsOptions {
@@ -43,13 +45,15 @@ struct Message {
 
 class Subscription {
  public:
-  explicit Subscription(__natsSubscription* subscription);
+  explicit Subscription(std::shared_ptr<__natsSubscription> subscription)
+      : subscription_(std::move(subscription)) {}
 
   // None if nothing came in time. After an error, subscribe again.
   absl::StatusOr<std::optional<Message>> Next(Duration patience);
 
  private:
   std::shared_ptr<__natsSubscription> subscription_;
+  uint64_t received_ = 0;
 };
 
 // A connection that mends itself. A call that gets no answer within two seconds
@@ -68,11 +72,9 @@ class Nats {
                             const std::string& description, int replicas) const;
 
   // Returns the sequence number, once a majority of the stream's replicas have
-  // it. RESOURCE_EXHAUSTED if the stream is full. With `follows`, ABORTED
-  // unless that is the last on the subject, or 0 and there is none.
-  absl::StatusOr<uint64_t> Store(
-      const std::string& subject, std::string_view bytes,
-      std::optional<uint64_t> follows = std::nullopt) const;
+  // it. RESOURCE_EXHAUSTED if the stream is full.
+  absl::StatusOr<uint64_t> Store(const std::string& subject,
+                                 std::string_view bytes) const;
 
   // NOT_FOUND if there is none.
   absl::StatusOr<Message> Get(const Stream& stream, uint64_t sequence) const;

@@ -14,7 +14,6 @@ absl::Status StatusOf(natsStatus status, jsErrCode code) {
     text.remove_prefix(std::min(text.size(), text.find("): ") + 3));
   if (text.empty()) text = natsStatus_GetText(status);
   const std::string message = fmt::format("NATS: {}", text);
-  if (code == JSStreamWrongLastSequenceErr) return absl::AbortedError(message);
   if (code == JSNoMessageFoundErr) return absl::NotFoundError(message);
   if (code == JSStreamStoreFailedErr || code == JSAccountResourcesExceededErr ||
       code == JSInsufficientResourcesErr)

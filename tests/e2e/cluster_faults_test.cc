@@ -167,19 +167,28 @@ class ClusterCrash : public WithCluster {
   ClusterCrash() : WithCluster(3) {}
 };
 
-TEST_F(ClusterCrash, KillingEveryProcessAfterATrimLosesNothing) {
-  ServerProcess& server = AddServer();
-  const client::Client client(server.address());
-  const auto counts = client.Create<client::CountMin>("counts", {}).value();
-  for (int i = 0; i < 3; ++i) {
-    ASSERT_OK(client.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+TEST_F(ClusterCrash, KillingEveryProcessAfterRacingSnapshotsLosesNothing) {
+  constexpr uint64_t kRounds = 10;
+  std::deque<client::Client> clients;
+  for (int i = 0; i < 3; ++i) clients.emplace_back(AddServer().address());
+  const auto counts =
+      clients[0].Create<client::CountMin>("counts", {.error = 0.01}).value();
+  for (uint64_t round = 0; round < kRounds; ++round) {
+    std::vector<std::jthread> racers;
+    racers.reserve(clients.size());
+    for (const client::Client& client : clients) {
+      racers.emplace_back([&] {
+        EXPECT_OK(client.Call<v1::SnapshotResponse>(v1::SnapshotRequest()));
+      });
+    }
+    racers.clear();
     ASSERT_OK(counts.Add("x"));
   }
-  server.Stop(SIGKILL);
+  for (ServerProcess& server : servers_) server.Stop(SIGKILL);
   for (size_t number = 0; number < 3; ++number) nats_.Kill(number);
   for (size_t number = 0; number < 3; ++number) nats_.Start(number);
-  server.Start();
-  EXPECT_EQ(counts.Count("x"), absl::StatusOr<uint64_t>(3));
+  servers_[0].Start();
+  EXPECT_EQ(counts.Count("x"), absl::StatusOr<uint64_t>(kRounds));
 }
 
 class ClusterGaps : public WithCluster {
