@@ -9,7 +9,8 @@ namespace sketchd {
 
 void TuneHeap(uint64_t budget) {
   // Each arena keeps its own spare memory, and glibc makes eight for each core.
-  const uint64_t arenas = 8 * std::max(1U, std::thread::hardware_concurrency());
+  const uint64_t arenas =
+      uint64_t{8} * std::max(1U, std::thread::hardware_concurrency());
   // With none, the heap gives request buffers back to the system and faults
   // them in again, call after call.
   const auto spare =

@@ -87,7 +87,7 @@ endif()
 
 # In Python, for its HTTP client and Selenium.
 foreach(name
-    docs/docs_test e2e/full_streams_test http/json_test http/metrics_test http/page_test
+    docs/docs_test e2e/full_streams_test e2e/snapshot_race_test http/json_test http/metrics_test http/page_test
     languages/go_test languages/grpcurl_test languages/python_test)
   add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m unittest tests/${name}.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -37,7 +37,7 @@ void PartitionApi::Call(const v1::QueryRequest& request,
   if (request.names_size() != 1 || !request.prefix().empty())
     return RunOnWorker(query, std::move(done));
   const ObjectPtr object = partition_.Find(request.names(0));
-  if (!object || IsQuick(request, object->spec()))
+  if (object ? IsQuick(request, object->spec()) : !request.has_similarity())
     return RunReading(object, query, std::move(done));
   if (!request.has_clusters()) return RunOnWorker(query, std::move(done));
   // A write that waited for the lock would shut out other readers as long.

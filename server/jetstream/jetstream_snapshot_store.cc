@@ -79,7 +79,7 @@ absl::Status JetStreamSnapshotStore::ReadBlob(const Blob& blob,
 absl::StatusOr<std::pair<uint64_t, JetStreamSnapshotStore::Head>>
 JetStreamSnapshotStore::FindHead() const {
   std::pair<uint64_t, Head> found;
-  const absl::StatusOr<Message> last = nats_.GetLast(stream_, SubjectOf(kHead));
+  absl::StatusOr<Message> last = nats_.GetLast(stream_, SubjectOf(kHead));
   if (absl::IsNotFound(last.status())) return found;
   SKETCHD_RETURN_IF_ERROR(last.status());
   SKETCHD_ASSIGN_OR_RETURN(Subscription heads,
@@ -92,6 +92,10 @@ JetStreamSnapshotStore::FindHead() const {
     sequence = message->sequence;
     if (head.generation > found.second.generation)
       found = {sequence, std::move(head)};
+    if (sequence < last->sequence) continue;
+    // A newer head's writer may have deleted a winner and not yet its rivals.
+    last = nats_.GetLast(stream_, SubjectOf(kHead));
+    SKETCHD_RETURN_IF_ERROR(last.status());
   }
   return found;
 }

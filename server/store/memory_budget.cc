@@ -22,10 +22,11 @@ absl::Status Reservation::Grow(uint64_t more) {
   do {
     if (const uint64_t left = limit - std::min(used, limit); more > left) {
       return ResourceExhausted(
-          "this needs {} of memory and the server has {} of {} left; delete "
+          "this needs at least {} of memory and the server has {} of {} left; "
+          "delete "
           "sketches or raise --max-memory",
-          FormatBytes(static_cast<double>(more)),
-          FormatBytes(static_cast<double>(left)),
+          FormatBytes(static_cast<double>(bytes_ + more)),
+          FormatBytes(static_cast<double>(bytes_ + left)),
           FormatBytes(static_cast<double>(limit)));
     }
   } while (!budget_.used_.compare_exchange_weak(used, used + more));

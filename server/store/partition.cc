@@ -226,12 +226,15 @@ bool Partition::AdoptSharedSnapshot() {
 
 absl::Status Partition::SaveAndTrim() {
   std::unique_lock lock(apply_mutex_);
+  const Snapshots::Mark mark{
+      applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
   if (applied_ <= snapshot_position_) {
+    // Its writer may not have trimmed, and a full log brings no next snapshot.
+    if (is_shared_ && applied_ == snapshot_position_)
+      trim_due_ = mark.replay_from;
     lock.unlock();
     return Trim();
   }
-  const Snapshots::Mark mark{
-      applied_, commands_.oldest_unfinished().value_or(applied_ + 1)};
   const uint64_t log_bytes = log_bytes_;
   SKETCHD_RETURN_IF_ERROR(snapshots_.Save(mark, state_, std::move(lock)));
   snapshot_position_ = mark.position;

@@ -57,9 +57,9 @@ class ServerTest(unittest.TestCase):
         (self.scratch / name).write_text(text)
         return self.scratch / name
 
-    def ctl(self, *arguments, stdin=None):
-        return subprocess.run(["sketchctl", "--server", self.address, *arguments], input=stdin,
-                              check=True, stdout=subprocess.PIPE, text=True).stdout
+    def ctl(self, *arguments, stdin=None, server=None):
+        return subprocess.run(["sketchctl", "--server", server or self.address, *arguments],
+                              input=stdin, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def fetch(self, path, body=None, method=None, address=None, **headers):
         """Returns the status and the body."""
