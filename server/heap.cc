@@ -19,6 +19,9 @@ void TuneHeap(uint64_t budget) {
   mallopt(M_MMAP_THRESHOLD, std::max(spare / 4, 128 << 10));
   // Or it joins a million freed blocks all at once, in some unlucky call.
   mallopt(M_MXFAST, 0);
+  // Under a sanitizer nothing else sets up this heap, and two threads that
+  // trim it would race to.
+  malloc_trim(0);
 }
 
 }  // namespace sketchd
