@@ -65,7 +65,6 @@ if(SKETCHD_SANITIZE)
     cmake_path(GET path PARENT_PATH folder)
     list(APPEND CMAKE_BUILD_RPATH ${folder})
   endif()
-  add_compile_definitions(SKETCHD_INSTRUMENTED)
   add_link_options(-fsanitize=${SKETCHD_SANITIZE})
 endif()
 
