@@ -37,6 +37,15 @@ v1::QueryRequest AskDistribution(const DistributionQuestion& question) {
   asked.mutable_quantiles()->Add(question.quantiles.begin(),
                                  question.quantiles.end());
   asked.mutable_ranks()->Add(question.ranks.begin(), question.ranks.end());
+  asked.set_upper_quantiles(question.upper_quantiles);
+  asked.mutable_mid_ranks()->Add(question.mid_ranks.begin(),
+                                 question.mid_ranks.end());
+  asked.mutable_places()->Add(question.places.begin(), question.places.end());
+  for (const auto& [low, high] : question.trimmed_means) {
+    v1::Band& band = *asked.add_trimmed_means();
+    band.set_low(low);
+    band.set_high(high);
+  }
   return request;
 }
 

@@ -6,7 +6,7 @@ list(APPEND targets cli_tests e2e_tests fuzz_tests server_tests sketchd_accuracy
 if(SKETCHD_SANITIZE)
   list(APPEND targets core_tests sketchctl sketchd sketchd_bench sketchd_cli sketchd_client
     sketchd_cluster sketchd_fuzz_targets sketchd_grpc sketchd_http sketchd_jetstream sketchd_net
-    sketchd_service sketchd_storage sketchd_store sketchd_stubs sketchd_wire)
+    sketchd_redis sketchd_service sketchd_storage sketchd_store sketchd_stubs sketchd_wire)
 elseif(SKETCHD_MEASURE)
   list(REMOVE_ITEM targets sketchd_accuracy)
 endif()

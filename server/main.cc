@@ -21,6 +21,7 @@
 #include "server/http/http_server.h"
 #include "server/net/listener.h"
 #include "server/options.h"
+#include "server/redis/redis_server.h"
 #include "server/service/service.h"
 #include "server/storage/posix_file_system.h"
 #include "server/store/housekeeper.h"
@@ -94,9 +95,18 @@ struct Front {
   Access access;
   std::optional<Tls> tls;
   std::unique_ptr<Listener> listener;
+  std::unique_ptr<Listener> redis_listener;
   std::optional<http::Site> site;
   std::unique_ptr<http::Server> http;
 };
+
+absl::StatusOr<std::unique_ptr<Listener>> Bind(Front& front,
+                                               std::string_view flag,
+                                               const Address& address) {
+  auto listener = Listener::Bind(front.events, address.host, address.port);
+  if (!listener.ok()) return CannotListen(flag, address, listener.status());
+  return listener;
+}
 
 absl::Status StartHttp(const Options& options, Front& front) {
   http::Site& site = front.site.emplace(options.site);
@@ -112,16 +122,34 @@ absl::Status StartHttp(const Options& options, Front& front) {
   return absl::OkStatus();
 }
 
+// Null if it is off.
+absl::StatusOr<std::unique_ptr<redis::Server>> StartRedis(
+    const Options& options, Front& front, Service& service, Traffic& traffic) {
+  if (!options.redis) return nullptr;
+  SKETCHD_ASSIGN_OR_RETURN(auto server,
+                           redis::Server::Start(service, traffic, front.tls));
+  const absl::Status listening = front.redis_listener->Start(
+      options.max_connections, [&server = *server](Listener::Socket socket) {
+        server.Adopt(socket.release());
+      });
+  if (!listening.ok())
+    return CannotListen("--redis", *options.redis, listening);
+  spdlog::info("speaking Redis's protocol on {}:{}", options.redis->host,
+               front.redis_listener->port());
+  return server;
+}
+
 absl::Status ServeUntilSignal(const Options& options, Front& front,
                               Service& service, const MemoryBudget& budget) {
   boost::asio::signal_set signals(front.events, SIGINT, SIGTERM);
   signals.async_wait(
       [&](const boost::system::error_code&, int) { front.events.stop(); });
-  const uint64_t traffic_bytes =
-      std::max<uint64_t>(budget.limit() / 8, 64 << 20);
+  const auto traffic = std::make_shared<Traffic>(
+      std::max<uint64_t>(budget.limit() / 8, 64 << 20), options.max_streams);
   SKETCHD_ASSIGN_OR_RETURN(const auto server,
-                           RpcServer::Start(service, {front.tls, traffic_bytes,
-                                                      options.max_streams}));
+                           RpcServer::Start(service, {front.tls, traffic}));
+  SKETCHD_ASSIGN_OR_RETURN(const auto redis,
+                           StartRedis(options, front, service, *traffic));
   const absl::Status listening = front.listener->Start(
       options.max_connections,
       [&](Listener::Socket socket) { server->Adopt(socket.release()); });
@@ -136,6 +164,7 @@ absl::Status ServeUntilSignal(const Options& options, Front& front,
   spdlog::info("stopping");
   ExitSoonRegardless();
   front.listener.reset();
+  front.redis_listener.reset();
   return absl::OkStatus();
 }
 
@@ -216,11 +245,12 @@ absl::Status RunAsAsked(const Options& options) {
   SKETCHD_RETURN_IF_ERROR(LoadTokens(options, front.access));
   ReloadOnHangUp(hang_ups, options, front.access);
   SKETCHD_ASSIGN_OR_RETURN(front.tls, ReadTls(options));
-  auto listener =
-      Listener::Bind(front.events, options.listen.host, options.listen.port);
-  if (!listener.ok())
-    return CannotListen("--listen", options.listen, listener.status());
-  front.listener = *std::move(listener);
+  SKETCHD_ASSIGN_OR_RETURN(front.listener,
+                           Bind(front, "--listen", options.listen));
+  if (options.redis) {
+    SKETCHD_ASSIGN_OR_RETURN(front.redis_listener,
+                             Bind(front, "--redis", *options.redis));
+  }
 
   MemoryBudget budget(options.max_memory, options.memory_ceiling);
   return options.cluster ? RunInCluster(options, front, budget)

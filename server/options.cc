@@ -244,6 +244,7 @@ Options ParseOptions(int argc, char** argv) {
   Options options{.data_dir = "./sketchd-data"};
   std::string listen(wire::kDefaultAddress);
   std::string http = "127.0.0.1:7465";
+  std::string redis = "off";
   std::string max_memory;
   std::string max_log;
   std::string snapshot_every = "5m";
@@ -255,6 +256,8 @@ Options ParseOptions(int argc, char** argv) {
       ->type_name("HOST:PORT");
   app.add_option("--http", http,
                  "Where to serve the page, JSON and metrics; or off")
+      ->type_name("HOST:PORT");
+  app.add_option("--redis", redis, "Where to speak Redis's protocol; or off")
       ->type_name("HOST:PORT");
   app.add_option("--data-dir", options.data_dir,
                  "Where to keep the log and snapshots")
@@ -310,6 +313,10 @@ Options ParseOptions(int argc, char** argv) {
       if (!behind_mesh) CheckExposure("--http", *options.http, options);
       options.site.checks_host = options.tokens.empty();
       options.site.hosts.push_back(options.http->host);
+    }
+    if (redis != "off") {
+      options.redis = ParseAddress("--redis", redis);
+      if (!behind_mesh) CheckExposure("--redis", *options.redis, options);
     }
     SetMemory(max_memory, options);
     if (!nats->empty()) {

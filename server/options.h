@@ -19,6 +19,7 @@ struct Address {
 struct Options {
   Address listen;
   std::optional<Address> http;
+  std::optional<Address> redis;
   http::SiteOptions site;
   std::string data_dir;
   // Set in place of that. An empty address stands for the one that it listens

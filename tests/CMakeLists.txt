@@ -107,13 +107,15 @@ foreach(name
     e2e/address_space_test e2e/browser_hosts_test e2e/clock_test e2e/disagreement_test
     e2e/full_streams_test e2e/released_streams_test e2e/snapshot_race_test
     http/json_test http/metrics_test http/page_test
-    languages/go_test languages/grpcurl_test languages/python_test)
+    languages/go_test languages/grpcurl_test languages/python_test
+    redis/clients_test redis/cluster_test redis/commands_test redis/connections_test
+    redis/differential_test)
   add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m unittest tests/${name}.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 400 LABELS python_tests ENVIRONMENT_MODIFICATION
     "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PATH=path_list_prepend:${tools}/prometheus/usr/bin:${tools}/nats/usr/sbin")
 endforeach()
-set_tests_properties(languages/go_test languages/grpcurl_test PROPERTIES
+set_tests_properties(languages/go_test languages/grpcurl_test redis/differential_test PROPERTIES
   SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 
 # Always compiled, so that it is linted.

@@ -82,6 +82,13 @@ Fill AnySketch::fill() const {
   return Unboxed(sketch_, [](const auto& sketch) { return sketch.fill(); });
 }
 
+Dimensions AnySketch::dimensions() const {
+  return Unboxed(sketch_, [](const auto& sketch) {
+    if constexpr (requires { sketch.dimensions(); }) return sketch.dimensions();
+    return Dimensions();
+  });
+}
+
 std::optional<SliceRange> AnySketch::held() const {
   return Unboxed(sketch_, []<class T>(const T& sketch) {
     if constexpr (Windowed<T>) return sketch.held();

@@ -39,6 +39,11 @@ class AnySketch {
     return boxed ? boxed->get() : nullptr;
   }
 
+  template <class T>
+  T* As() {
+    return const_cast<T*>(std::as_const(*this).As<T>());
+  }
+
   // Appends the sketch, which must be of kind S, or its slices in `range`.
   template <Stored S>
   void AppendTo(Sketches<S>& sketches, SliceRange range) const {
@@ -69,6 +74,8 @@ class AnySketch {
   Stats stats(Instant now) const;
   uint64_t bytes() const;
   Fill fill() const;
+  // None for a window, or a kind that has no parts to speak of.
+  Dimensions dimensions() const;
   // The slices that a window holds. None for an empty one, or any other sketch.
   std::optional<SliceRange> held() const;
 

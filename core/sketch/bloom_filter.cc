@@ -196,6 +196,10 @@ Stats BloomFilter::stats() const {
   return stats;
 }
 
+Dimensions BloomFilter::dimensions() const {
+  return {{"stages", stages_.size()}};
+}
+
 Fill BloomFilter::fill() const {
   Fill fill;
   for (const Stage& stage : stages_) {

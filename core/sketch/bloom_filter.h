@@ -57,6 +57,7 @@ class BloomFilter {
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
+  Dimensions dimensions() const;
   Fill fill() const;
 
   static absl::StatusOr<Spec> Resolve(Spec spec);

@@ -144,25 +144,81 @@ double Curve::Quantile(double fraction) const {
   if (fraction >= 1) return points_.back().value;
   // A shade less, since 0.07 * 100 is just over 7 and would pass a step.
   const double weight = fraction * points_.back().weight * (1 - 0x1p-50);
-  const auto above =
-      std::ranges::lower_bound(points_, weight, {}, &Point::weight);
+  return ValueOn(std::ranges::lower_bound(points_, weight, {}, &Point::weight),
+                 weight);
+}
+
+double Curve::ValueAbove(double weight) const {
+  return ValueOn(std::ranges::upper_bound(points_, weight, {}, &Point::weight),
+                 weight);
+}
+
+double Curve::ValueAt(double place) const {
+  if (place <= 0) return place < 0 ? -HUGE_VAL : points_.front().value;
+  if (place >= points_.back().weight) return HUGE_VAL;
+  return ValueAbove(place + (place + 1 < points_.back().weight ? 0.5 : 1));
+}
+
+double Curve::WeightBelow(double value) const {
+  return WeightOn(std::ranges::lower_bound(points_, value, {}, &Point::value),
+                  value);
+}
+
+double Curve::WeightUpTo(double value) const {
+  return WeightOn(std::ranges::upper_bound(points_, value, {}, &Point::value),
+                  value);
+}
+
+double Curve::ValueOn(Points::const_iterator above, double weight) const {
   if (above == points_.begin()) return above->value;
   const Point& below = above[-1];
+  if (above == points_.end()) return below.value;
   return std::lerp(below.value, above->value,
                    (weight - below.weight) / (above->weight - below.weight));
 }
 
-double Curve::Rank(double value) const {
-  const auto above =
-      std::ranges::upper_bound(points_, value, {}, &Point::value);
+double Curve::WeightOn(Points::const_iterator above, double value) const {
   if (above == points_.begin()) return 0;
-  if (above == points_.end()) return 1;
   const Point& below = above[-1];
+  if (above == points_.end()) return below.weight;
   // The gap between two doubles may not fit in one.
   const long double start = below.value;
   const auto part =
       static_cast<double>((value - start) / (above->value - start));
-  return std::lerp(below.weight, above->weight, part) / points_.back().weight;
+  return std::lerp(below.weight, above->weight, part);
+}
+
+RunningSums::RunningSums(const Centroids& sorted) {
+  for (uint64_t below = 0; const Centroid& centroid : sorted) {
+    steps_.push_back({centroid.mean, static_cast<double>(below)});
+    below += centroid.weight();
+  }
+  const auto sum_of = [&](size_t i) {
+    return static_cast<long double>(sorted[i].mean) * sorted[i].weight();
+  };
+  const size_t origin = std::min<size_t>(
+      std::ranges::lower_bound(sorted, 0.0, {}, &Centroid::mean) -
+          sorted.begin(),
+      sorted.size() - 1);
+  for (size_t i = origin + 1; i < sorted.size(); ++i)
+    steps_[i].sum_before = steps_[i - 1].sum_before + sum_of(i - 1);
+  for (size_t i = origin; i-- > 0;)
+    steps_[i].sum_before = steps_[i + 1].sum_before - sum_of(i);
+}
+
+double RunningSums::MeanBetween(double low, double high) const {
+  if (high <= low) return StepAt(low).mean;
+  return static_cast<double>((SumUpTo(high) - SumUpTo(low)) / (high - low));
+}
+
+const RunningSums::Step& RunningSums::StepAt(double weight) const {
+  return std::ranges::upper_bound(steps_, weight, {}, &Step::weight_before)[-1];
+}
+
+long double RunningSums::SumUpTo(double weight) const {
+  const Step& step = StepAt(weight);
+  return step.sum_before +
+         static_cast<long double>(step.mean) * (weight - step.weight_before);
 }
 
 }  // namespace sketchd

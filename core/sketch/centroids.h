@@ -43,15 +43,49 @@ class Curve {
   Curve(const Centroids& sorted, double min, double max);
 
   double Quantile(double fraction) const;
-  double Rank(double value) const;
+  // The least value with more than `weight` at or below it, or the highest.
+  double ValueAbove(double weight) const;
+  // The value with `place` others before it. It is infinite past either end.
+  double ValueAt(double place) const;
+  double WeightBelow(double value) const;
+  double WeightUpTo(double value) const;
 
  private:
   struct Point {
     double value;
     double weight;  // At or below the value.
   };
+  using Points = std::vector<Point>;
 
-  std::vector<Point> points_;
+  // Both follow the line that ends at `above`.
+  double ValueOn(Points::const_iterator above, double weight) const;
+  double WeightOn(Points::const_iterator above, double value) const;
+
+  Points points_;
+};
+
+// Gives means of sorted centroids, each in logarithmic time.
+class RunningSums {
+ public:
+  // There must be at least one centroid.
+  explicit RunningSums(const Centroids& sorted);
+
+  // Of what lies between two weights.
+  double MeanBetween(double low, double high) const;
+
+ private:
+  struct Step {
+    double mean;
+    double weight_before;
+    // Each sum starts at the values nearest to 0, so that a huge outlier does
+    // not swallow the precision of a band that leaves it out.
+    long double sum_before = 0;
+  };
+
+  const Step& StepAt(double weight) const;
+  long double SumUpTo(double weight) const;
+
+  std::vector<Step> steps_;
 };
 
 }  // namespace sketchd

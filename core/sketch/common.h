@@ -54,6 +54,15 @@ struct Fill {
   uint64_t extra_per_load = 0;
 };
 
+// How often a sketch that keeps items apart holds each of some.
+struct Tallies {
+  Weights counts;
+  Flags in_top;  // For a top-K: whether each is among the k heaviest.
+};
+
+// The sizes of a sketch's own parts, by name.
+using Dimensions = std::vector<std::pair<std::string_view, uint64_t>>;
+
 // The true count lies in [lower, upper] at least 95% of the time.
 struct DistinctCount {
   // The same, for a count that is certainly from `least` to `most`.

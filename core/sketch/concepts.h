@@ -79,6 +79,13 @@ concept Removable = Stored<S> && requires(S& sketch, Items items) {
   { sketch.Remove(items) } -> std::same_as<absl::StatusOr<Flags>>;
 };
 
+// A kind that also says how often it holds each item of an input.
+template <class S>
+concept Tallying = Mergeable<S> &&
+                   requires(Union<S> sketches, const typename S::Input& items) {
+                     { S::Tally(sketches, items) } -> std::same_as<Tallies>;
+                   };
+
 // A kind whose copies share their memory, so that a slow change can be made on
 // a copy while the original answers.
 template <class S>

@@ -116,6 +116,18 @@ absl::StatusOr<CountMinSpec> CountMin::Resolve(const Spec& spec) {
   return spec;
 }
 
+// A row that is r times as wide fails 1 / 2r of the time, by Markov's
+// inequality. Past 64 rows, two items share a hash sooner than all rows fail.
+CountMinSpec CountMin::SpecFor(Shape shape) {
+  const auto rows = static_cast<double>(std::min<uint64_t>(shape.depth, 64));
+  const double widening = std::max(1.0, std::exp2(rows / kMaxDepth - 1));
+  const double width =
+      std::max(3.0, std::ceil(static_cast<double>(shape.width) * widening));
+  // Just inside the steps at which another cell or row would be added.
+  return {std::numbers::e / (width - 0.01),
+          std::min(1 - std::exp(0.01 - rows), kMaxConfidence)};
+}
+
 absl::StatusOr<CountMin> CountMin::Create(const Spec& spec) {
   SKETCHD_RETURN_IF_ERROR(Resolve(spec).status());
   CountMin sketch(spec);
@@ -255,6 +267,12 @@ Stats CountMin::stats() const {
   const uint64_t bytes = std::visit(
       [](const auto& table) { return std::span(table).size_bytes(); }, cells_);
   return {items_, bytes, static_cast<double>(MaxOvercount(total_weight_))};
+}
+
+Dimensions CountMin::dimensions() const {
+  return {{"width", shape_.width},
+          {"depth", shape_.depth},
+          {"cell_bytes", stats().bytes / shape_.width / shape_.depth}};
 }
 
 Fill CountMin::fill() const {

@@ -67,6 +67,9 @@ class CountMin {
   };
 
   static absl::StatusOr<CountMin> Create(const Spec& spec);
+  // The spec that gives that shape or, if none does, a wider one which is as
+  // unlikely to overcount by 2 / width of the total weight.
+  static Spec SpecFor(Shape shape);
 
   // Takes a weight for each item, or none for all 1. OUT_OF_RANGE if the total
   // weight would not fit 64 bits.
@@ -83,6 +86,7 @@ class CountMin {
   const Spec& spec() const { return spec_; }
   const Shape& shape() const { return shape_; }
   Stats stats() const;
+  Dimensions dimensions() const;
   Fill fill() const;
 
   static absl::StatusOr<Spec> Resolve(const Spec& spec);

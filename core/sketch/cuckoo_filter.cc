@@ -59,6 +59,18 @@ Plan PlanFor(const CuckooSpec& spec, uint64_t load) {
   return plan;
 }
 
+// Calls `visit(i, the mark of hashes[i])` in order.
+void ForEachMark(const Stage& stage, const Hashes& hashes, auto visit) {
+  Pipeline<kAhead>(
+      hashes.size(),
+      [&](size_t i) {
+        const Mark mark = stage.layout().MarkOf(hashes[i]);
+        stage.Prefetch(mark);
+        return mark;
+      },
+      visit);
+}
+
 }  // namespace
 
 absl::StatusOr<CuckooSpec> CuckooFilter::Resolve(Spec spec) {
@@ -190,19 +202,25 @@ Membership CuckooFilter::Ask(Union<CuckooFilter> filters,
   uint8_t* __restrict present = answer.present.data();
   for (const CuckooFilter* filter : filters) {
     for (const Stage& stage : filter->stages_) {
-      Pipeline<kAhead>(
-          hashes.size(),
-          [&](size_t i) {
-            const Mark mark = stage.layout().MarkOf(hashes[i]);
-            stage.Prefetch(mark);
-            return mark;
-          },
-          [&](size_t i, const Mark& mark) {
-            present[i] |= stage.Contains(mark);
-          });
+      ForEachMark(stage, hashes, [&](size_t i, const Mark& mark) {
+        present[i] |= stage.Contains(mark);
+      });
     }
   }
   return answer;
+}
+
+Tallies CuckooFilter::Tally(Union<CuckooFilter> filters,
+                            const CuckooEdit& items) {
+  Tallies tallies{Weights(items.hashes.size())};
+  for (const CuckooFilter* filter : filters) {
+    for (const Stage& stage : filter->stages_) {
+      ForEachMark(stage, items.hashes, [&](size_t i, const Mark& mark) {
+        AddSaturating(tallies.counts[i], stage.CopiesOf(mark));
+      });
+    }
+  }
+  return tallies;
 }
 
 absl::Status CuckooFilter::Merge(const CuckooFilter& other) {
@@ -242,6 +260,13 @@ Stats CuckooFilter::stats() const {
         static_cast<double>(stage.load()) * stage.layout().CollisionRate();
   }
   return stats;
+}
+
+Dimensions CuckooFilter::dimensions() const {
+  return {{"stages", stages_.size()},
+          {"first_buckets", stages_[0].layout().buckets()},
+          {"bucket_size", cuckoo::kSlotsPerBucket},
+          {"max_kicks", cuckoo::kMaxKicks}};
 }
 
 Fill CuckooFilter::fill() const {

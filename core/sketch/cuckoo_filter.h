@@ -62,12 +62,16 @@ class CuckooFilter {
 
   absl::StatusOr<Flags> Apply(const CuckooEdit& edit);
   static Membership Ask(Union<CuckooFilter> filters, const Hashes& hashes);
+  // Each item's copies. With a chance of the error, they include a
+  // look-alike's.
+  static Tallies Tally(Union<CuckooFilter> filters, const CuckooEdit& items);
   static double ErrorOf(Union<CuckooFilter> filters) {
     return std::min(1.0, SumOfErrors(filters));
   }
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
+  Dimensions dimensions() const;
   Fill fill() const;
 
   static absl::StatusOr<Spec> Resolve(Spec spec);

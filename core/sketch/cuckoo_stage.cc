@@ -4,11 +4,6 @@
 #include <bit>
 
 namespace sketchd::cuckoo {
-namespace {
-
-constexpr uint64_t kMaxKicks = 256;
-
-}  // namespace
 
 uint64_t Stage::Exchange(uint64_t slot, uint64_t fingerprint) {
   const uint64_t old = Get(slot);

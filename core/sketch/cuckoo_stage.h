@@ -16,6 +16,8 @@
 namespace sketchd::cuckoo {
 
 inline constexpr uint64_t kSlotsPerBucket = 4;
+// How often an insertion moves marks before one is left without a slot.
+inline constexpr uint64_t kMaxKicks = 256;
 // What a mark with repeats costs, on average over the sizes of their table.
 inline constexpr uint64_t kRepeatBytes = 32;
 
@@ -91,6 +93,12 @@ class Stage {
   bool Contains(const Mark& mark) const {
     return SlotsWith(mark, mark.fingerprint) != 0 ||
            (homeless_ > 0 && repeats_.contains(KeyOf(mark)));
+  }
+
+  uint64_t CopiesOf(const Mark& mark) const {
+    const auto repeats = repeats_.find(KeyOf(mark));
+    return (SlotsWith(mark, mark.fingerprint) != 0) +
+           (repeats == repeats_.end() ? 0 : repeats->second);
   }
 
   // For a mark that it does not contain. Never fails.

@@ -77,26 +77,42 @@ Applied AddAndReport(const Editing& edit,
                      std::type_identity<HyperLogLog> /*kind*/,
                      const Hashes& hashes, Report& report) {
   const auto slices = edit.sketch.LiveAt<HyperLogLog>(edit.now);
-  const bool has_new = std::ranges::any_of(hashes, [&](Hash hash) {
-    return std::ranges::all_of(
-        slices, [&](const HyperLogLog* slice) { return slice->Lacks(hash); });
-  });
+  Weights is_new(hashes.size());
+  absl::flat_hash_set<Hash> seen;
+  for (size_t i = 0; i < hashes.size(); ++i) {
+    const auto lacks = [&](const HyperLogLog* slice) {
+      return slice->Lacks(hashes[i]);
+    };
+    is_new[i] = std::ranges::all_of(slices, lacks) &&
+                (hashes.size() == 1 || seen.insert(hashes[i]).second);
+  }
   Applied applied = edit.Apply(edit.input);
-  report.changed = has_new && WasMade(applied);
+  if (!WasMade(applied)) return applied;
+  report.changed = std::ranges::contains(is_new, 1);
+  report.counts = std::move(is_new);
   return applied;
 }
 
 Applied AddAndReport(const Editing& edit, std::type_identity<TopK> /*kind*/,
-                     const WeightedItems& /*input*/, Report& report) {
+                     const WeightedItems& input, Report& report) {
+  if (TopK* plain = edit.sketch.As<TopK>()) {
+    SKETCHD_ASSIGN_OR_RETURN(Departures left, plain->ApplyAndWatch(input));
+    report = {.counts = std::move(left.counts), .left = std::move(left.items)};
+    return ForKind<AnyReceipt, TopK>(Nothing());
+  }
+  // A window's top is that of a union, which is too slow to rank for each item.
   const uint64_t k = std::get<TopKSpec>(edit.sketch.spec().kind).k;
   const Ranking before = edit.Ask<TopK>(k);
   Applied applied = edit.Apply(edit.input);
+  if (!WasMade(applied) || input.lengths.empty()) return applied;
   const Ranking after = edit.Ask<TopK>(k);
   absl::flat_hash_set<std::string_view> stayed;
   for (const Ranking::Row& row : after.rows) stayed.insert(row.item);
   for (const Ranking::Row& row : before.rows) {
     if (!stayed.contains(row.item)) report.left.push_back(row.item);
   }
+  report.counts.resize(input.lengths.size());
+  report.counts.back() = report.left.size();
   return applied;
 }
 
@@ -168,11 +184,25 @@ absl::Status CheckOptions(const SketchSpec& spec, EditOptions options) {
   });
 }
 
+bool TakeTheSameInput(const SketchSpec& a, const SketchSpec& b) {
+  return VisitKind(a.kind, [&]<class S>(const auto& ours) {
+    const auto* theirs = std::get_if<SpecOf<S>>(&b.kind);
+    if (theirs == nullptr || !Mergeable<S>) return a == b;
+    if constexpr (requires { ours.ignore_case; })
+      return ours.ignore_case == theirs->ignore_case;
+    return true;
+  });
+}
+
+bool ReportsByItem(const SketchSpec& spec) {
+  return !spec.window || !std::holds_alternative<TopKSpec>(spec.kind);
+}
+
 Applied ApplyEdit(AnySketch& sketch, const AnyInput& input, Instant now,
                   std::optional<Instant> event, EditOptions options,
                   Report& report) {
   const Editing edit{sketch, input, now, event};
-  if (options == EditOptions()) return edit.Apply(input);
+  if (!options.report && !options.if_absent) return edit.Apply(input);
   return VisitKind(input, [&]<class S>(const auto& typed) {
     if constexpr (Filter<S>) {
       return AddAbsent<S>(edit, typed);

@@ -15,22 +15,31 @@ namespace sketchd {
 struct EditOptions {
   bool report = false;     // Fill in a Report.
   bool if_absent = false;  // Leave out the items that a filter already has.
+  // Go ahead if the sketch has another spec which takes the same input.
+  bool any_spec = false;
 
   bool operator==(const EditOptions&) const = default;
 };
 
 // What an add did. Of a window, it speaks of all live slices together.
 struct Report {
-  // Count-Min: each item's estimate, just after its own add.
+  // For each item. Count-Min: its estimate, just after its own add.
+  // HyperLogLog: 1 if it is certainly new. Top-K: how many it pushed out.
   Weights counts;
   // HyperLogLog: whether some item is certainly new.
   bool changed = false;
-  // Top-K: the items that were among the top k and no longer are.
+  // Top-K: the items that were pushed out of the top k, in order.
   std::vector<std::string> left;
 };
 
 // INVALID_ARGUMENT if the kind cannot do as the options ask.
 absl::Status CheckOptions(const SketchSpec& spec, EditOptions options);
+
+// Whether an input that was made for one spec means the same under the other.
+bool TakeTheSameInput(const SketchSpec& a, const SketchSpec& b);
+
+// False if a report puts all that happened down to the add's last item.
+bool ReportsByItem(const SketchSpec& spec);
 
 // As AnySketch::Apply, with options that pass CheckOptions.
 absl::StatusOr<std::optional<AnyReceipt>> ApplyEdit(

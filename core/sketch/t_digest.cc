@@ -4,13 +4,13 @@
 #include <format>
 #include <iterator>
 #include <numbers>
+#include <numeric>
 
 #include "core/base/text.h"
 
 namespace sketchd {
 namespace {
 
-constexpr uint64_t kMinCompression = 10;
 constexpr uint64_t kMaxCompression = 10'000;
 
 // Flushed when it holds just this many, so batching cannot change the result.
@@ -42,10 +42,16 @@ absl::Status DistributionQuestion::Check() const {
         "a quantile must be from 0 to 1, not {}; p99 is 0.99",
         FormatNumber(fraction));
   }
-  if (std::ranges::any_of(ranks,
-                          [](double value) { return std::isnan(value); })) {
-    return InvalidArgument("NaN has no rank");
+  for (const Band& band : trimmed_means) {
+    if (band.low >= 0 && band.low < band.high && band.high <= 1) continue;
+    return InvalidArgument(
+        "a trimmed mean needs 0 <= low < high <= 1, not {} and {}",
+        FormatNumber(band.low), FormatNumber(band.high));
   }
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  if (std::ranges::any_of(ranks, is_nan) ||
+      std::ranges::any_of(mid_ranks, is_nan))
+    return InvalidArgument("NaN has no rank");
   return absl::OkStatus();
 }
 
@@ -142,6 +148,13 @@ absl::Status TDigest::Merge(const TDigest& other) {
   return absl::OkStatus();
 }
 
+TDigest TDigest::Converted(const Spec& spec) const {
+  TDigest converted = *this;
+  converted.spec_ = spec;
+  converted.Flush();
+  return converted;
+}
+
 void TDigest::Unite(const TDigest& other) {
   // Cheaper than sorting them again, unless there are many digests.
   if (sorted_.size() <= MaxCentroids(spec_.compression)) {
@@ -197,10 +210,26 @@ Distribution TDigest::Ask(Union<TDigest> digests, const Question& question) {
                            all.min_, all.max_);
 
   const Curve curve(all.sorted_, all.min_, all.max_);
+  const auto held = static_cast<double>(all.total_weight_);
+  const double scale = static_cast<double>(weight) / held;
   for (const double q : question.quantiles)
-    answer.quantiles.push_back(curve.Quantile(q));
+    answer.quantiles.push_back(question.upper_quantiles
+                                   ? curve.ValueAbove(q * held)
+                                   : curve.Quantile(q));
   for (const double value : question.ranks)
-    answer.ranks.push_back(curve.Rank(value));
+    answer.ranks.push_back(curve.WeightUpTo(value) / held);
+  for (const double value : question.mid_ranks)
+    answer.mid_ranks.push_back(scale * std::midpoint(curve.WeightBelow(value),
+                                                     curve.WeightUpTo(value)));
+  for (const int64_t place : question.places)
+    answer.places.push_back(curve.ValueAt(static_cast<double>(place) / scale +
+                                          (place < 0 ? held : 0)));
+  if (!question.trimmed_means.empty()) {
+    const RunningSums sums(all.sorted_);
+    for (const Band& band : question.trimmed_means)
+      answer.trimmed_means.push_back(sums.MeanBetween(
+          std::floor(band.low * held), std::ceil(band.high * held)));
+  }
   return answer;
 }
 
@@ -219,6 +248,16 @@ double TDigest::ErrorOf(Union<TDigest> digests) {
 Stats TDigest::stats() const {
   return {items_, fill().load * sizeof(Centroid),
           RankError(sorted_, total_weight_)};
+}
+
+Dimensions TDigest::dimensions() const {
+  uint64_t buffered_weight = 0;
+  for (const Centroid& centroid : buffer_) buffered_weight += centroid.weight();
+  return {{"most_centroids", BytesAt(spec_, UINT64_MAX) / sizeof(Centroid)},
+          {"sorted_centroids", sorted_.size()},
+          {"buffered_centroids", buffer_.size()},
+          {"sorted_weight", total_weight_ - buffered_weight},
+          {"buffered_weight", buffered_weight}};
 }
 
 Fill TDigest::fill() const {

@@ -40,12 +40,25 @@ struct WeightedValues {
   Weights weights;  // One for each value, or none for all 1.
 };
 
+// The values from one fraction of the weight to a higher one.
+struct Band {
+  double low = 0;
+  double high = 1;
+};
+
 struct DistributionQuestion {
   // INVALID_ARGUMENT unless the fractions are in [0, 1] and no value is NaN.
   absl::Status Check() const;
 
   std::vector<double> quantiles;  // Fractions to find the values of.
   std::vector<double> ranks;      // Values to find the fractions of.
+  // Where a fraction falls between two values, give the higher.
+  bool upper_quantiles = false;
+  std::vector<double> mid_ranks;  // Values to find the weight below.
+  // Places to find the values at: from 0 for the lowest, or down from -1 for
+  // the highest.
+  std::vector<int64_t> places;
+  std::vector<Band> trimmed_means;
 };
 
 // If the total weight is 0, the lists are empty and the rest means nothing.
@@ -58,6 +71,10 @@ struct Distribution {
   double max = 0;
   double mean = 0;
   double error = 0;  // As Stats::error.
+  // The weight below each value, and half of that which equals it.
+  std::vector<double> mid_ranks;
+  std::vector<double> places;         // Infinite past either end.
+  std::vector<double> trimmed_means;  // A value on a band's edge counts.
 };
 
 // Models Mergeable; concepts.h has the contract of the uncommented methods.
@@ -69,6 +86,7 @@ class TDigest {
   using Question = DistributionQuestion;  // One that passes its Check.
   using Answer = Distribution;
   static constexpr std::string_view kName = "tdigest";
+  static constexpr uint64_t kMinCompression = 10;
 
   static absl::StatusOr<TDigest> Create(const Spec& spec);
 
@@ -77,6 +95,8 @@ class TDigest {
                    std::span<const uint64_t> weights = {});
   absl::StatusOr<Distribution> Describe(const Question& question) const;
   absl::Status Merge(const TDigest& other);
+  // The same values under another resolved spec.
+  TDigest Converted(const Spec& spec) const;
 
   absl::StatusOr<Nothing> Apply(const WeightedValues& input);
   static Distribution Ask(Union<TDigest> digests, const Question& question);
@@ -84,6 +104,7 @@ class TDigest {
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
+  Dimensions dimensions() const;
   Fill fill() const;
 
   static absl::StatusOr<Spec> Resolve(const Spec& spec);

@@ -29,6 +29,16 @@ absl::Status CheckLength(size_t bytes) {
       FormatCount(bytes), FormatCount(TopK::kMaxItemBytes));
 }
 
+SmallVector<std::string_view> ItemsIn(const WeightedItems& input) {
+  SmallVector<std::string_view> items(input.lengths.size());
+  std::ranges::transform(input.lengths, items.begin(),
+                         [next = input.bytes.data()](uint32_t length) mutable {
+                           return std::string_view(
+                               std::exchange(next, next + length), length);
+                         });
+  return items;
+}
+
 }  // namespace
 
 WeightedItems WeightedItems::Of(Items items, std::span<const uint64_t> weights,
@@ -106,17 +116,46 @@ absl::Status TopK::Add(Items items, std::span<const uint64_t> weights) {
 
 absl::StatusOr<Nothing> TopK::Apply(const WeightedItems& input) {
   SKETCHD_RETURN_IF_ERROR(LoadOf(spec_, input).status());
-  SmallVector<std::string_view> items(input.lengths.size());
-  std::ranges::transform(input.lengths, items.begin(),
-                         [next = input.bytes.data()](uint32_t length) mutable {
-                           return std::string_view(
-                               std::exchange(next, next + length), length);
-                         });
-  SKETCHD_RETURN_IF_ERROR(Insert(items, input.weights));
+  SKETCHD_RETURN_IF_ERROR(Insert(ItemsIn(input), input.weights));
   return Nothing();
 }
 
-absl::Status TopK::Insert(Items items, std::span<const uint64_t> weights) {
+absl::StatusOr<Departures> TopK::ApplyAndWatch(const WeightedItems& input) {
+  SKETCHD_RETURN_IF_ERROR(LoadOf(spec_, input).status());
+  const SmallVector<std::string_view> items = ItemsIn(input);
+  SKETCHD_RETURN_IF_ERROR(Admit(items, input.weights));
+  if (!leaders_) leaders_.emplace(tracked_, spec_.k);
+
+  Departures left{Weights(items.size())};
+  const Hashes hashes = HashForTable(items);
+  for (size_t i = 0; i < items.size(); ++i) {
+    const uint64_t weight = input.weights.empty() ? 1 : input.weights[i];
+    if (weight == 0) continue;
+    const size_t tracked = tracked_.size();
+    const size_t gone = left.items.size();
+    Entry& entry = tracked_.FindOrAdd(items[i], hashes[i], max_untracked_);
+    const bool was_leader =
+        tracked_.size() == tracked && leaders_->Has(tracked_, entry);
+    entry.lower += weight;
+    entry.upper += weight;
+    if (const Entry* pushed_out = leaders_->Follow(tracked_, entry, was_leader))
+      left.items.emplace_back(tracked_.ItemOf(*pushed_out));
+    if (tracked_.size() == 2 * CountersFor(spec_)) {
+      // When no item stands out, even a leader can be among the light ones.
+      std::vector<std::string> leading = leaders_->Items(tracked_);
+      DropLightItems();
+      leaders_.emplace(tracked_, spec_.k);
+      for (std::string& item : leading) {
+        if (!tracked_.Find(item, HashForTable({{item}})[0]))
+          left.items.push_back(std::move(item));
+      }
+    }
+    left.counts[i] = left.items.size() - gone;
+  }
+  return left;
+}
+
+absl::Status TopK::Admit(Items items, std::span<const uint64_t> weights) {
   for (const std::string_view item : items) {
     if (item.size() > kMaxItemBytes) return CheckLength(item.size());
   }
@@ -126,6 +165,12 @@ absl::Status TopK::Insert(Items items, std::span<const uint64_t> weights) {
                            CheckedSum(items_, items.size()));
   SKETCHD_ASSIGN_OR_RETURN(total_weight_, CheckedSum(total_weight_, added));
   items_ = count;
+  return absl::OkStatus();
+}
+
+absl::Status TopK::Insert(Items items, std::span<const uint64_t> weights) {
+  SKETCHD_RETURN_IF_ERROR(Admit(items, weights));
+  leaders_.reset();
 
   const Hashes hashes = HashForTable(items);
   const uint64_t full = 2 * CountersFor(spec_);
@@ -161,6 +206,7 @@ absl::Status TopK::Merge(const TopK& other) {
 // An item that one side does not track may have had up to its max_untracked_.
 // Sums saturate, since a union that is only queried has no checked total.
 void TopK::Unite(const TopK& other) {
+  leaders_.reset();
   for (Entry& ours : tracked_.entries())
     AddSaturating(ours.upper, other.max_untracked_);
   AddSaturating(max_untracked_, other.max_untracked_);
@@ -205,10 +251,41 @@ Ranking TopK::Top(uint64_t rows) const {
 
 Ranking TopK::Ask(Union<TopK> sketches, uint64_t rows) {
   if (sketches.empty()) return {};
-  if (sketches.size() == 1) return sketches[0]->Top(rows);
+  return sketches.size() == 1 ? sketches[0]->Top(rows)
+                              : UnionOf(sketches).Top(rows);
+}
+
+TopK TopK::UnionOf(Union<TopK> sketches) {
   TopK all(sketches[0]->spec_);
   for (const TopK* sketch : sketches) all.Unite(*sketch);
-  return all.Top(rows);
+  return all;
+}
+
+Tallies TopK::Tally(Union<TopK> sketches, const WeightedItems& items) {
+  if (sketches.empty())
+    return {Weights(items.lengths.size()), Flags(items.lengths.size())};
+  if (sketches.size() > 1) {
+    const TopK all = UnionOf(sketches);
+    return Tally({{&all}}, items);
+  }
+  const TopK& only = *sketches[0];
+  return only.leaders_
+             ? only.TallyWith(*only.leaders_, items)
+             : only.TallyWith(Leaders(only.tracked_, only.spec_.k), items);
+}
+
+Tallies TopK::TallyWith(const Leaders& leaders,
+                        const WeightedItems& input) const {
+  const SmallVector<std::string_view> items = ItemsIn(input);
+  const Hashes hashes = HashForTable(items);
+  Tallies tallies{Weights(items.size()), Flags(items.size())};
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (const Entry* entry = tracked_.Find(items[i], hashes[i])) {
+      tallies.counts[i] = entry->lower;
+      tallies.in_top[i] = leaders.Has(tracked_, *entry);
+    }
+  }
+  return tallies;
 }
 
 double TopK::ErrorOf(Union<TopK> sketches) {
@@ -231,6 +308,10 @@ uint64_t TopK::bytes() const {
 
 Stats TopK::stats() const {
   return {items_, bytes(), static_cast<double>(max_untracked_)};
+}
+
+Dimensions TopK::dimensions() const {
+  return {{"counters", CountersFor(spec_)}};
 }
 
 void TopK::Save(Writer& writer) const {

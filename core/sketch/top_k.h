@@ -15,6 +15,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,7 @@
 
 #include "core/sketch/common.h"
 #include "core/sketch/hash.h"
+#include "core/sketch/leaders.h"
 #include "core/sketch/tracked_items.h"
 
 namespace sketchd {
@@ -59,7 +61,14 @@ struct Ranking {
   uint64_t total_weight = 0;
 };
 
-// Models Mergeable; concepts.h has the contract of the uncommented methods.
+// The items that an add pushed out of the top k.
+struct Departures {
+  Weights counts;  // For each added item: how many it pushed out.
+  std::vector<std::string> items;
+};
+
+// Models Mergeable and Tallying; concepts.h has the contract of the uncommented
+// methods.
 class TopK {
  public:
   using Spec = TopKSpec;
@@ -79,11 +88,16 @@ class TopK {
   absl::Status Merge(const TopK& other);
 
   absl::StatusOr<Nothing> Apply(const WeightedItems& input);
+  // As Apply.
+  absl::StatusOr<Departures> ApplyAndWatch(const WeightedItems& input);
   static Ranking Ask(Union<TopK> sketches, uint64_t rows);
+  // The counts are lower bounds, as in the rows.
+  static Tallies Tally(Union<TopK> sketches, const WeightedItems& items);
   static double ErrorOf(Union<TopK> sketches);
 
   const Spec& spec() const { return spec_; }
   Stats stats() const;
+  Dimensions dimensions() const;
   Fill fill() const { return {bytes(), bytes()}; }
 
   // What Apply would say of this item.
@@ -103,6 +117,10 @@ class TopK {
 
   uint64_t bytes() const;
   absl::Status Insert(Items items, std::span<const uint64_t> weights);
+  // Checks the items, and adds them to the totals.
+  absl::Status Admit(Items items, std::span<const uint64_t> weights);
+  static TopK UnionOf(Union<TopK> sketches);
+  Tallies TallyWith(const Leaders& leaders, const WeightedItems& input) const;
   void Unite(const TopK& other);
   void DropLightItems();
 
@@ -111,6 +129,8 @@ class TopK {
   uint64_t total_weight_ = 0;
   uint64_t max_untracked_ = 0;
   TrackedItems tracked_;
+  // Not stored. Only ApplyAndWatch keeps it, so other adds pay nothing.
+  std::optional<Leaders> leaders_;
 };
 
 }  // namespace sketchd

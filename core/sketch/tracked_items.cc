@@ -7,6 +7,16 @@
 
 namespace sketchd {
 
+const TrackedItems::Entry* TrackedItems::Find(std::string_view item,
+                                              Hash hash) const {
+  if (slots_.empty()) return nullptr;
+  for (size_t slot = hash; slots_[slot &= slots_.size() - 1] != 0; ++slot) {
+    const Entry& entry = entries_[slots_[slot] - 1];
+    if (entry.hash == hash && ItemOf(entry) == item) return &entry;
+  }
+  return nullptr;
+}
+
 uint64_t TrackedItems::KeepHeaviest(size_t count) {
   std::vector<uint64_t> uppers(entries_.size());
   std::ranges::transform(entries_, uppers.begin(), &Entry::upper);

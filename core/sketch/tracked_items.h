@@ -31,6 +31,9 @@ class TrackedItems {
     return {bytes_.data() + entry.offset, entry.size};
   }
 
+  // Null if it is not tracked.
+  const Entry* Find(std::string_view item, Hash hash) const;
+
   // A new one starts with the bounds 0 and `upper`.
   Entry& FindOrAdd(std::string_view item, Hash hash, uint64_t upper) {
     if (4 * entries_.size() >= slots_.size()) Reindex(2 * slots_.size());

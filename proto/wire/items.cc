@@ -20,7 +20,8 @@ Views Unpack(const v1::Items& message) {
   return items;
 }
 
-// The result points into the message and `views`.
+}  // namespace
+
 absl::StatusOr<ItemsView> ViewOf(const v1::Items& message, Views& views) {
   SKETCHD_RETURN_IF_ERROR(CheckForm(message));
   if (message.has_hashed()) {
@@ -36,8 +37,6 @@ absl::StatusOr<ItemsView> ViewOf(const v1::Items& message, Views& views) {
   views = list.empty() ? Unpack(message) : Views(list.begin(), list.end());
   return ItemsView{ItemsView::kItems, views};
 }
-
-}  // namespace
 
 absl::Status CheckForm(const v1::Items& message) {
   const auto& lengths = message.lengths();
@@ -144,7 +143,8 @@ void WritePacked(Items items, v1::Items& message) {
 
 bool HashedIgnoringCase(const v1::QueryRequest& request) {
   return request.contains().hashed().ignore_case() ||
-         request.count().hashed().ignore_case();
+         request.count().hashed().ignore_case() ||
+         request.tally().hashed().ignore_case();
 }
 
 void WriteHashes(Items items, bool ignore_case, v1::Items& message) {

@@ -45,11 +45,15 @@ inline size_t CountOf(const v1::RemoveRequest& request) {
 }
 inline size_t CountOf(const v1::QueryRequest& request) {
   return CountOf(request.contains()) + CountOf(request.count()) +
-         CountOf(request.check());
+         CountOf(request.check()) + CountOf(request.tally());
 }
 
 // INVALID_ARGUMENT if a request has too many items or values.
 absl::Status CheckCount(size_t count);
+
+// The result points into the message and `views`.
+absl::StatusOr<ItemsView> ViewOf(const v1::Items& message,
+                                 std::vector<std::string_view>& views);
 
 // These take whichever form the items have, and check them against the limits.
 // The views point into the argument.

@@ -24,6 +24,16 @@ void AddTexts(v1::QueryResponse& response) {
   }
 }
 
+absl::Status FromJson(const std::string& json,
+                      google::protobuf::Message& message) {
+  const auto status =
+      google::protobuf::util::JsonStringToMessage(json, &message);
+  if (status.ok()) return absl::OkStatus();
+  return InvalidArgument("not a valid {}: {}", message.GetDescriptor()->name(),
+                         std::string(Trim(status.message().ToString().substr(
+                             0, status.message().find('\n')))));
+}
+
 std::string ToJson(const google::protobuf::Message& message) {
   v1::QueryResponse with_texts;
   const bool is_answer = message.GetDescriptor() == with_texts.GetDescriptor();

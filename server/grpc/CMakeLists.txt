@@ -1,5 +1,5 @@
 sketchd_library(grpc
-  SOURCES batch_stream.cc inflate.cc rpc_server.cc traffic.cc
+  SOURCES batch_stream.cc inflate.cc reply.cc rpc_server.cc
   PUBLIC sketchd::service sketchd::net
   PRIVATE absl::cleanup gRPC::grpc++_reflection sketchd_health sketchd_stubs ZLIB::ZLIB)
 

@@ -7,8 +7,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "server/grpc/inflate.h"
-#include "server/grpc/traffic.h"
+#include "server/grpc/reply.h"
 #include "server/service/service.h"
+#include "server/service/traffic.h"
 
 namespace sketchd {
 

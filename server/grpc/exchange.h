@@ -47,7 +47,7 @@ class Exchange {
     SKETCHD_ASSIGN_OR_RETURN(const std::string bytes,
                              WriteAnswers(method_, batch_));
     batch_ = {};
-    return traffic.Carry(grpc::Slice(bytes));
+    return Carry(traffic, grpc::Slice(bytes));
   }
 
  private:

@@ -69,7 +69,7 @@ Task Exchanged(RpcCall call, ByteBuffer in, ByteBuffer& out) {
     SKETCHD_CO_RETURN_IF_ERROR(
         co_await call.service.Call(call.caller, request, response));
     share->Set(0);
-    reply = call.traffic.Carry(wire::SerializeToSlice(response));
+    reply = Carry(call.traffic, wire::SerializeToSlice(response));
   }
   if (reply.ok()) out.Swap(&*reply);
   co_return reply.status();
@@ -216,8 +216,7 @@ class AdminService final
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(Service& service, const RpcOptions& options)
-      : traffic_(std::make_shared<Traffic>(options.max_traffic_bytes,
-                                           options.max_streams)),
+      : traffic_(options.traffic),
         sketches_(service, *traffic_),
         lists_(service, *traffic_),
         admin_(service, *traffic_) {
@@ -230,8 +229,7 @@ class GrpcServer final : public RpcServer {
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         CredentialsFor(options.tls));
     // For the messages that are still arriving.
-    builder.SetResourceQuota(
-        grpc::ResourceQuota().Resize(options.max_traffic_bytes));
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(traffic_->limit()));
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                                kCallsPerConnection);
     // A peer that says nothing, or has gone, does not keep its connection.

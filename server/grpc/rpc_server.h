@@ -7,16 +7,16 @@
 
 #include "server/net/tls.h"
 #include "server/service/service.h"
+#include "server/service/traffic.h"
 
 namespace sketchd {
 
 struct RpcOptions {
   std::optional<Tls> tls;
-  uint64_t max_traffic_bytes = 0;  // Of the requests and replies under way.
-  uint64_t max_streams = 0;
+  std::shared_ptr<Traffic> traffic;
 };
 
-// Serves an Service over gRPC, with health checks and reflection.
+// Serves a Service over gRPC, with health checks and reflection.
 class RpcServer {
  public:
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(

@@ -1,6 +1,5 @@
 #include "server/http/http_server.h"
 
-#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
@@ -12,7 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "server/http/json_api.h"
-#include "server/net/listener.h"
+#include "server/net/stream.h"
 
 namespace sketchd::http {
 namespace {
@@ -28,46 +27,21 @@ constexpr uint64_t kMaxBodyBytes = 1 << 20;
 // to be taken.
 constexpr std::chrono::seconds kPatience{15};
 
-// A socket with or without TLS, so that Beast is compiled once.
-class Stream {
+// A Stream, under the names that Beast calls.
+class BeastStream : public Stream {
  public:
   using executor_type = Listener::Socket::executor_type;
-  using Then = std::function<void(error_code, size_t)>;
+  using Stream::Stream;
 
-  Stream(Listener::Socket socket, asio::ssl::context* tls)
-      : socket_(std::move(socket)) {
-    if (tls != nullptr) tls_.emplace(socket_, *tls);
-  }
-
-  Listener::Socket& socket() { return socket_; }
-  void Handshake(const std::function<void(error_code)>& then) {
-    tls_ ? tls_->async_handshake(asio::ssl::stream_base::server, then)
-         : then({});
-  }
-
-  executor_type get_executor() { return socket_.get_executor(); }
+  executor_type get_executor() { return socket().get_executor(); }
   void async_read_some(const auto& buffers, auto then) {
-    const asio::mutable_buffer first = *asio::buffer_sequence_begin(buffers);
-    tls_ ? tls_->async_read_some(first, Erased(std::move(then)))
-         : socket_.async_read_some(first, Erased(std::move(then)));
+    ReadSome(*asio::buffer_sequence_begin(buffers), std::move(then));
   }
   void async_write_some(const auto& buffers, auto then) {
-    const std::vector<asio::const_buffer> all(
-        asio::buffer_sequence_begin(buffers),
-        asio::buffer_sequence_end(buffers));
-    tls_ ? tls_->async_write_some(all, Erased(std::move(then)))
-         : socket_.async_write_some(all, Erased(std::move(then)));
+    WriteSome(Buffers(asio::buffer_sequence_begin(buffers),
+                      asio::buffer_sequence_end(buffers)),
+              std::move(then));
   }
-
- private:
-  template <class Function>
-  static Then Erased(Function then) {
-    return [shared = std::make_shared<Function>(std::move(then))](
-               error_code error, size_t bytes) { (*shared)(error, bytes); };
-  }
-
-  Listener::Socket socket_;
-  std::optional<asio::ssl::stream<Listener::Socket&>> tls_;
 };
 
 Response Refusal(int status, const std::string& why) {
@@ -106,7 +80,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Start() {
     AwaitClient();
-    stream_.Handshake([self = shared_from_this()](error_code error) {
+    stream_.Handshake([self = shared_from_this()](error_code error, size_t) {
       error ? self->Close() : self->Read();
     });
   }
@@ -116,8 +90,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Close() {
     awaits_client_ = false;
     timer_.cancel();
-    error_code ignored;
-    stream_.socket().close(ignored);
+    stream_.Close();
   }
 
  private:
@@ -238,7 +211,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         });
   }
 
-  Stream stream_;
+  BeastStream stream_;
   asio::steady_timer timer_;
   Shared& shared_;
   const std::list<Connection*>::iterator place_;

@@ -1,7 +1,5 @@
 #include "server/http/json_api.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <format>
 #include <map>
 
@@ -14,15 +12,7 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-
-absl::Status FromJson(const std::string& json, Message& message) {
-  const auto status =
-      google::protobuf::util::JsonStringToMessage(json, &message);
-  if (status.ok()) return absl::OkStatus();
-  return InvalidArgument("not a valid {}: {}", message.GetDescriptor()->name(),
-                         std::string(Trim(status.message().ToString().substr(
-                             0, status.message().find('\n')))));
-}
+using wire::FromJson;
 
 // A message that a parameter names is just made present, unless it has a short
 // form.

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "server/http/blocking_service.h"
 #include "server/http/message.h"
+#include "server/service/blocking_service.h"
 
 namespace sketchd::http {
 

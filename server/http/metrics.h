@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/http/blocking_service.h"
+#include "server/service/blocking_service.h"
 
 namespace sketchd::http {
 

@@ -22,6 +22,7 @@ sketchd_library(service
     selection.cc
     service.cc
     status.cc
+    traffic.cc
     transfers.cc
     writes.cc
   PUBLIC sketchd::store sketchd::wire

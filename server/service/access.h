@@ -44,7 +44,8 @@ class Grants {
   std::vector<Grant> grants_;
 };
 
-enum class Transport { kGrpc, kHttp };
+enum class Transport { kGrpc, kHttp, kRedis };
+inline constexpr std::array kTransportNames = {"grpc", "http", "redis"};
 
 // Whoever sent an Authorization header, or none. Tokens are looked up by their
 // SHA-256, so that the time of a lookup gives nothing away.

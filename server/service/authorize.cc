@@ -31,9 +31,14 @@ absl::Status Authorize(const Grants& grants, const Operation& operation) {
       SKETCHD_RETURN_IF_ERROR(grants.Check(Right::kAdmin, rename.name()));
       return grants.Check(ToPutAt(rename.replace()), rename.new_name());
     }
-    case v1::Operation::kMerge:
-      SKETCHD_RETURN_IF_ERROR(grants.Check(Right::kWrite, operation.name));
-      return CheckReads(grants, operation.message->merge().sources(), "");
+    case v1::Operation::kMerge: {
+      const v1::MergeRequest& merge = operation.message->merge();
+      const bool may_lose =
+          merge.into() != v1::INTO_NEW &&
+          (merge.into() != v1::INTO_UNSPECIFIED || merge.has_spec());
+      SKETCHD_RETURN_IF_ERROR(grants.Check(ToPutAt(may_lose), operation.name));
+      return CheckReads(grants, merge.sources(), "");
+    }
     case v1::Operation::kGet:
     case v1::Operation::kQuery: {
       if (!operation.is_wide) return grants.Check(Right::kRead, operation.name);

@@ -9,8 +9,8 @@ constexpr size_t kMostItemsInAPart = 64;
 bool CanBeAPart(const Operation& operation) {
   const size_t items = operation.item_count();
   return !operation.message && operation.verb != Operation::kMessage &&
-         !operation.request && !operation.options.report &&
-         operation.malformed.ok() && items > 0 && items <= kMostItemsInAPart &&
+         !operation.request && operation.malformed.ok() && items > 0 &&
+         items <= kMostItemsInAPart &&
          (operation.weights.count == 0 || operation.weights.count == items);
 }
 
@@ -24,6 +24,33 @@ bool DifferOnlyInItems(const Operation& a, const Operation& b) {
 }
 
 }  // namespace
+
+void Operation::TakeMessage(std::unique_ptr<v1::Operation> taken) {
+  message = std::move(taken);
+  method = message->request_case();
+  const auto write = [&](const auto& fields, const std::string& sketch) {
+    name = sketch;
+    request = RequestIdIn(fields);
+  };
+  if (message->has_create()) write(message->create(), message->create().name());
+  if (message->has_rename()) write(message->rename(), message->rename().name());
+  if (message->has_delete_())
+    write(message->delete_(), message->delete_().name());
+  if (message->has_update()) write(message->update(), message->update().name());
+  if (message->has_merge())
+    write(message->merge(), message->merge().destination());
+  if (message->has_get()) {
+    name = message->get().name();
+    allow_stale = message->get().allow_stale();
+  }
+  if (message->has_query()) {
+    const v1::QueryRequest& query = message->query();
+    if (!query.names().empty()) name = query.names(0);
+    allow_stale = query.allow_stale();
+    is_wide = query.names_size() != 1 || !query.prefix().empty() ||
+              query.has_similarity();
+  }
+}
 
 Run FirstRun(std::span<const Operation> rest) {
   size_t size = 1;
@@ -59,6 +86,30 @@ std::optional<RequestId> Batch::SharedIdAt(const Operation& operation) const {
   std::optional<RequestId> id = request;
   if (id) id->index += IndexOf(operation);
   return id;
+}
+
+void Batch::GoBackTo(const Mark& mark) {
+  operations.resize(mark.operations);
+  items.resize(mark.items);
+  values.resize(mark.values);
+  weights.resize(mark.weights);
+}
+
+size_t Batch::bytes() const {
+  const auto bytes_of = [](const auto&... lists) {
+    return ((lists.capacity() * sizeof(lists[0])) + ...);
+  };
+  return bytes_of(operations, answers, items, hashes, values, weights);
+}
+
+void Batch::Clear() {
+  tag = 0;
+  is_atomic = false;
+  request.reset();
+  GoBackTo({});
+  answers.clear();
+  hashes.resize(0);
+  kept.clear();
 }
 
 v1::OperationResult& Batch::NewResultFor(const Operation& operation) {

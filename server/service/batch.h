@@ -25,7 +25,7 @@ std::optional<RequestId> RequestIdIn(const auto& request) {
 // One request in a batch. The frequent ones are plain: views into the door's
 // buffer, and places in the batch's columns.
 struct Operation {
-  enum Verb : uint8_t { kAdd, kRemove, kContains, kCount, kMessage };
+  enum Verb : uint8_t { kAdd, kRemove, kContains, kCount, kTally, kMessage };
   struct Cells {
     uint32_t first = 0;
     uint32_t count = 0;
@@ -35,6 +35,9 @@ struct Operation {
   bool is_read() const {
     return method == v1::Operation::kQuery || method == v1::Operation::kGet;
   }
+  // Makes it the operation that the message states.
+  void TakeMessage(std::unique_ptr<v1::Operation> taken);
+
   size_t item_count() const {
     return items.count + values.count +
            (message ? message->add().documents_size() : 0);
@@ -59,7 +62,8 @@ struct Operation {
   std::optional<RequestId> request;  // Its own.
 
   absl::Status malformed;  // What is wrong with its items.
-  std::string_view bytes;  // The request as it came, for another server.
+  std::optional<std::string_view>
+      bytes;  // The request, if it came in protobuf's bytes.
   std::unique_ptr<v1::Operation> message;  // For kMessage, and for documents.
 };
 
@@ -73,7 +77,7 @@ struct Answer {
   };
 
   absl::Status status;
-  Flags flags;  // Whether each item is new, was found or is present.
+  Flags flags;  // Whether each item is new, was found, is present or leads.
   double error = 0;
   bool created = false;
   bool is_late = false;
@@ -82,7 +86,7 @@ struct Answer {
   uint64_t total_weight = 0;
   double confidence = 0;
   std::optional<Covered> covered;
-  std::unique_ptr<v1::OperationResult> message;  // In place of all that.
+  std::unique_ptr<v1::OperationResult> message;  // If the operation is one.
 };
 
 // Neighbouring operations that differ only in their items, which lie end to end
@@ -101,6 +105,19 @@ struct Batch {
   wire::Addition ItemsOf(Run run) const;
   // What the batch's own request id comes to for that operation.
   std::optional<RequestId> SharedIdAt(const Operation& operation) const;
+
+  // How long its lists are, so that what is added next can be taken back.
+  struct Mark {
+    size_t operations, items, values, weights;
+  };
+  Mark mark() const {
+    return {operations.size(), items.size(), values.size(), weights.size()};
+  }
+  void GoBackTo(const Mark& mark);
+  // The room that its lists have.
+  size_t bytes() const;
+  // Empties it, and keeps that room.
+  void Clear();
 
   Answer& AnswerTo(const Operation& operation) {
     return answers[IndexOf(operation)];

@@ -47,7 +47,7 @@ absl::Status ParseBatch(v1::Operation::RequestCase method,
 absl::StatusOr<std::string> WriteAnswers(v1::Operation::RequestCase method,
                                          const Batch& batch);
 
-// Fills in the operation's message, as it came.
+// Fills in the message of an operation that has its bytes.
 absl::Status ParseOperation(const Operation& operation, v1::Operation& message);
 
 }  // namespace sketchd

@@ -119,7 +119,8 @@ class BatchParser {
 
   bool ParseChoice(std::string_view bytes) {
     pbf_reader reader(bytes.data(), bytes.size());
-    if (!reader.next()) return batch_.operations.emplace_back(), true;
+    if (!reader.next())
+      return batch_.operations.push_back({.bytes = bytes}), true;
     const auto field = static_cast<int>(reader.tag());
     return field <= v1::Operation::kUpdate &&
            reader.tag_and_type() == WithLength(field) &&
@@ -145,12 +146,8 @@ class BatchParser {
     add.verb = Operation::kAdd;
     const size_t values = batch_.values.size();
     const size_t weights = batch_.weights.size();
-    const bool is_regular = ForEachField(add.bytes, [&](pbf_reader& reader) {
+    const bool is_regular = ForEachField(*add.bytes, [&](pbf_reader& reader) {
       switch (reader.tag_and_type()) {
-        case WithLength(Request::kNameFieldNumber):
-          return GetText(reader, add.name);
-        case WithLength(Request::kItemsFieldNumber):
-          return ParseItems(GetBytes(reader), add);
         case WithLength(Request::kValuesFieldNumber):
           return GetArray(reader, batch_.values);
         case WithLength(Request::kWeightsFieldNumber):
@@ -163,18 +160,15 @@ class BatchParser {
           return GetOnce(reader, add.create);
         case WithLength(Request::kExpiryFieldNumber):
           return GetOnce(reader, add.expiry);
-        case WithLength(Request::kTimeFieldNumber):
-          return GetOnce(reader, add.time);
-        case WithLength(Request::kRequestIdFieldNumber):
-          return GetRequestId(reader, add.request);
-        case WithLength(Request::kKindFieldNumber):
-          return GetText(reader, add.kind);
+
         case AsVarint(Request::kReportFieldNumber):
           return GetFlag(reader, add.options.report);
         case AsVarint(Request::kIfAbsentFieldNumber):
           return GetFlag(reader, add.options.if_absent);
+        case AsVarint(Request::kAnySpecFieldNumber):
+          return GetFlag(reader, add.options.any_spec);
         default:
-          return false;
+          return ParseEditField<Request>(reader, add);
       }
     });
     add.values = Since(values, batch_.values);
@@ -183,24 +177,28 @@ class BatchParser {
   }
 
   bool ParseRemove(Operation& remove) {
-    using Request = v1::RemoveRequest;
     remove.verb = Operation::kRemove;
-    return ForEachField(remove.bytes, [&](pbf_reader& reader) {
-      switch (reader.tag_and_type()) {
-        case WithLength(Request::kNameFieldNumber):
-          return GetText(reader, remove.name);
-        case WithLength(Request::kItemsFieldNumber):
-          return ParseItems(GetBytes(reader), remove);
-        case WithLength(Request::kTimeFieldNumber):
-          return GetOnce(reader, remove.time);
-        case WithLength(Request::kRequestIdFieldNumber):
-          return GetRequestId(reader, remove.request);
-        case WithLength(Request::kKindFieldNumber):
-          return GetText(reader, remove.kind);
-        default:
-          return false;
-      }
+    return ForEachField(*remove.bytes, [&](pbf_reader& reader) {
+      return ParseEditField<v1::RemoveRequest>(reader, remove);
     });
+  }
+
+  template <class Request>
+  bool ParseEditField(pbf_reader& reader, Operation& edit) {
+    switch (reader.tag_and_type()) {
+      case WithLength(Request::kNameFieldNumber):
+        return GetText(reader, edit.name);
+      case WithLength(Request::kItemsFieldNumber):
+        return ParseItems(GetBytes(reader), edit);
+      case WithLength(Request::kTimeFieldNumber):
+        return GetOnce(reader, edit.time);
+      case WithLength(Request::kRequestIdFieldNumber):
+        return GetRequestId(reader, edit.request);
+      case WithLength(Request::kKindFieldNumber):
+        return GetText(reader, edit.kind);
+      default:
+        return false;
+    }
   }
 
   // False unless it only asks one sketch about items.
@@ -208,7 +206,7 @@ class BatchParser {
     using Request = v1::QueryRequest;
     int names = 0;
     std::optional<std::string_view> items;
-    const bool is_plain = ForEachField(query.bytes, [&](pbf_reader& reader) {
+    const bool is_plain = ForEachField(*query.bytes, [&](pbf_reader& reader) {
       switch (reader.tag_and_type()) {
         case WithLength(Request::kNamesFieldNumber):
           return ++names, GetText(reader, query.name);
@@ -216,6 +214,10 @@ class BatchParser {
           return query.verb = Operation::kContains, GetOnce(reader, items);
         case WithLength(Request::kCountFieldNumber):
           return query.verb = Operation::kCount, GetOnce(reader, items);
+        case WithLength(Request::kTallyFieldNumber):
+          return query.verb = Operation::kTally, GetOnce(reader, items);
+        case WithLength(Request::kKindFieldNumber):
+          return GetText(reader, query.kind);
         case AsVarint(Request::kPeekFieldNumber):
           return GetFlag(reader, query.peek);
         case AsVarint(Request::kAllowStaleFieldNumber):
@@ -302,31 +304,9 @@ class BatchParser {
   }
 
   static bool ParseAsMessage(Operation& operation) {
-    operation.message = std::make_unique<v1::Operation>();
-    const v1::Operation& message = *operation.message;
-    if (!ParseOperation(operation, *operation.message).ok()) return false;
-    const auto write = [&](const auto& request, const std::string& name) {
-      operation.name = name;
-      operation.request = RequestIdIn(request);
-    };
-    if (message.has_create()) write(message.create(), message.create().name());
-    if (message.has_rename()) write(message.rename(), message.rename().name());
-    if (message.has_delete_())
-      write(message.delete_(), message.delete_().name());
-    if (message.has_update()) write(message.update(), message.update().name());
-    if (message.has_merge())
-      write(message.merge(), message.merge().destination());
-    if (message.has_get()) {
-      operation.name = message.get().name();
-      operation.allow_stale = message.get().allow_stale();
-    }
-    if (message.has_query()) {
-      const v1::QueryRequest& query = message.query();
-      if (!query.names().empty()) operation.name = query.names(0);
-      operation.allow_stale = query.allow_stale();
-      operation.is_wide = query.names_size() != 1 || !query.prefix().empty() ||
-                          query.has_similarity();
-    }
+    auto message = std::make_unique<v1::Operation>();
+    if (!ParseOperation(operation, *message).ok()) return false;
+    operation.TakeMessage(std::move(message));
     return true;
   }
 
@@ -345,7 +325,7 @@ absl::Status ParseOperation(const Operation& operation,
                             v1::Operation& message) {
   if (operation.method == v1::Operation::REQUEST_NOT_SET)
     return absl::OkStatus();
-  return wire::Parse(operation.bytes, RequestIn(message, operation.method));
+  return wire::Parse(*operation.bytes, RequestIn(message, operation.method));
 }
 
 absl::Status ParseBatch(v1::Operation::RequestCase method,

@@ -31,7 +31,7 @@ uint64_t BytesTouched(Run run, const GroupBuilder& group) {
   const v1::QueryRequest& query = run[0].message->query();
   if (run[0].is_wide || (spec && !IsQuick(query, *spec)))
     return kQuickBytes + 1;
-  return run[0].bytes.size() + (object ? object->bytes() : 0);
+  return run[0].message->ByteSizeLong() + (object ? object->bytes() : 0);
 }
 
 }  // namespace

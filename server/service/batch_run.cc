@@ -101,11 +101,13 @@ class BatchRun {
     if (JoinsAGroup(operation))
       co_return co_await AdmitOrRefuse(operation, place);
     SKETCHD_CO_RETURN_IF_ERROR(co_await AwaitAllBefore());
-    co_return co_await (operation.is_read() ? ReadAlone(operation, place)
-                                            : MergeAlone(operation, place));
+    if (operation.is_read()) co_return co_await ReadAlone(operation, place);
+    co_return co_await (IsOneStepMerge(operation)
+                            ? MergeInOneStep(operation, place)
+                            : MergeAlone(operation, place));
   }
 
-  // Any other merge carries its sources, which it has to read first.
+  // Any other merge needs a group of its own.
   bool JoinsAGroup(const Operation& operation) const {
     return !operation.is_read() &&
            (operation.method != v1::Operation::kMerge || batch_.is_atomic);
@@ -147,8 +149,9 @@ class BatchRun {
 
     // The cause may be a write under way. It may yet give back its lease, leave
     // the name otherwise than foreseen, or reach this replica.
-    if (!batch_.is_atomic && (absl::IsResourceExhausted(refusal) ||
-                              place.group->Changes(write.name)))
+    if (!place.group->group().is_atomic &&
+        (absl::IsResourceExhausted(refusal) ||
+         place.group->Changes(write.name)))
       SKETCHD_CO_RETURN_IF_ERROR(co_await Commit());
     SKETCHD_CO_RETURN_IF_ERROR(co_await AwaitEarlierBatches());
     SKETCHD_CO_RETURN_IF_ERROR(co_await CatchUp(place));
@@ -225,6 +228,14 @@ class BatchRun {
     }
   }
 
+  Task MergeInOneStep(const Operation& merge, Place& place) {
+    OpenGroup(place, /*is_atomic=*/true);
+    const absl::Status admitted = co_await AdmitOrRefuse(merge, place);
+    SKETCHD_CO_RETURN_IF_ERROR(co_await Commit());
+    co_return admitted;
+  }
+
+  // It carries its sources, which it has to read first.
   Task MergeAlone(const Operation& merge, Place& place) {
     SKETCHD_CO_RETURN_IF_ERROR(co_await CatchUp(place, merge.name));
     co_await OnWorker(service_.callers_of_peers_);
@@ -293,11 +304,14 @@ class BatchRun {
     return place->second;
   }
 
+  void OpenGroup(Place& place, bool is_atomic) {
+    has_open_groups_ = true;
+    place.group.emplace(place.holder->partition(), service_.budget_, is_atomic);
+  }
+
   GroupBuilder& GroupIn(Place& place, Run run) {
     if (place.group) return *place.group;
-    has_open_groups_ = true;
-    place.group.emplace(place.holder->partition(), service_.budget_,
-                        batch_.is_atomic);
+    OpenGroup(place, batch_.is_atomic);
     // Room for the rest, if it is like this run.
     const size_t rest = batch_.operations.size() - batch_.IndexOf(run[0]);
     place.group->Reserve(rest / run.size() / router_.partitions());

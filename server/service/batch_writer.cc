@@ -106,6 +106,12 @@ void WriteAsked(const Answer& answer, Operation::Verb verb,
       out.Bools(v1::ContainsAnswer::kPresentFieldNumber, answer.flags);
     });
   }
+  if (verb == Operation::kTally) {
+    return out.Nested(Response::kTallyFieldNumber, [&] {
+      out.Bools(v1::TallyAnswer::kInTopFieldNumber, answer.flags);
+      out.Numbers(v1::TallyAnswer::kCountsFieldNumber, answer.report.counts);
+    });
+  }
   out.Nested(Response::kCountFieldNumber, [&] {
     using Count = v1::CountAnswer;
     out.Number(Count::kTotalWeightFieldNumber, answer.total_weight);

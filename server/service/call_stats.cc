@@ -75,15 +75,15 @@ void CallStats::Count(const Caller& caller, const Batch& batch) {
 
 void CallStats::Write(v1::GetStatusResponse& status) const {
   for (size_t index = 0; index < methods_.size(); ++index) {
-    for (const Transport transport : {Transport::kGrpc, Transport::kHttp}) {
-      const Method& method = methods_[index][static_cast<size_t>(transport)];
+    for (const auto& [method, transport] :
+         std::views::zip(methods_[index], kTransportNames)) {
       const auto& counts = method.timings_.counts();
       const uint64_t calls =
           std::accumulate(counts.begin(), counts.end(), uint64_t{0});
       if (calls == 0) continue;
       v1::MethodStats& stats = *status.add_methods();
       stats.set_method(MethodNames()[index]);
-      stats.set_transport(transport == Transport::kGrpc ? "grpc" : "http");
+      stats.set_transport(transport);
       stats.set_calls(calls);
       stats.set_items(method.items_);
       for (size_t code = 0; code < method.errors_.size(); ++code) {

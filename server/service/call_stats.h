@@ -59,7 +59,7 @@ class CallStats {
  private:
   static size_t IndexOf(const std::string& message_name);
 
-  std::deque<std::array<Method, 2>> methods_;
+  std::deque<std::array<Method, kTransportNames.size()>> methods_;
 };
 
 // Adds to what the message has.

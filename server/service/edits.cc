@@ -14,14 +14,16 @@ namespace {
 
 absl::Status ReadCreation(const Operation& add, const SketchSpec* existing,
                           Instant now, LastCreate& last, action::Edit& edit) {
-  if (!existing || *add.create != last.bytes || last.spec != *existing) {
+  const bool keeps_its_own = existing && add.options.any_spec;
+  if (!keeps_its_own &&
+      (!existing || *add.create != last.bytes || last.spec != *existing)) {
     v1::Spec message;
     SKETCHD_RETURN_IF_ERROR(wire::Parse(*add.create, message));
     SKETCHD_ASSIGN_OR_RETURN(last.spec,
                              SpecToCreate(add.name, message, existing));
     last.bytes = *add.create;
   }
-  edit.spec = *last.spec;
+  edit.spec = keeps_its_own ? *existing : *last.spec;
   edit.create.emplace();
   if (!add.expiry) return absl::OkStatus();
   v1::Expiry message;
@@ -66,12 +68,8 @@ absl::StatusOr<InputOf<S>> ReadRemoval(const Operation& remove,
 
 absl::Status ReadInput(const Operation& operation, const wire::Addition& items,
                        action::Edit& edit) {
+  SKETCHD_RETURN_IF_ERROR(CheckKind(operation.name, edit.spec, operation.kind));
   return VisitKind(edit.spec.kind, [&]<class S>(const auto& spec) {
-    if (!operation.kind.empty() && operation.kind != S::kName) {
-      return FailedPrecondition("{} is of kind {}, not {}",
-                                Quoted(operation.name), S::kName,
-                                Quoted(operation.kind));
-    }
     SKETCHD_RETURN_IF_ERROR(operation.malformed);
     SKETCHD_ASSIGN_OR_RETURN(
         edit.input.emplace<kKindIndex<S>>(),

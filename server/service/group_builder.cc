@@ -6,6 +6,16 @@
 
 namespace sketchd {
 
+namespace {
+
+bool Deletes(const Action& action, const Partition& partition) {
+  const auto* update = std::get_if<action::UpdateIf>(&action);
+  return update ? update->expiry.at && *update->expiry.at <= partition.Now()
+                : std::holds_alternative<action::Delete>(action);
+}
+
+}  // namespace
+
 absl::Status CheckRequestId(const std::optional<RequestId>& id, size_t writes) {
   if (!id) return absl::OkStatus();
   if (id->client.empty() || id->client.size() > wire::kMaxClientIdBytes) {
@@ -44,6 +54,16 @@ GroupBuilder::Sighting GroupBuilder::Find(std::string_view name) const {
   ObjectPtr object = partition_.Find(name);
   const SketchSpec* spec = object ? &object->spec() : nullptr;
   return {std::move(object), spec};
+}
+
+absl::StatusOr<SketchSpec> GroupBuilder::SpecAfter(
+    const action::Combine& combine, std::string_view destination) const {
+  std::vector<ObjectPtr> found;  // They keep their specs alive.
+  return sketchd::SpecAfter(combine, destination, [&](std::string_view name) {
+    Sighting sighting = Find(name);
+    found.push_back(std::move(sighting.object));
+    return sighting.spec;
+  });
 }
 
 GroupBuilder::Size GroupBuilder::MostOf(std::string_view name) const {
@@ -121,7 +141,10 @@ void GroupBuilder::ForeseeNames(const Command& command) {
     if (edit->create) created_with(&edit->spec);
   } else if (const auto* unite = std::get_if<action::Unite>(&action)) {
     created_with(SpecOfUnion(*unite));
-  } else if (std::holds_alternative<action::Delete>(action)) {
+  } else if (const auto* combine = std::get_if<action::Combine>(&action)) {
+    if (const auto spec = SpecAfter(*combine, command.name); spec.ok())
+      foreseen_[std::string(command.name)] = {nullptr, *spec};
+  } else if (Deletes(action, partition_)) {
     foreseen_[std::string(command.name)] = {};
   } else if (const auto* rename = std::get_if<action::Rename>(&action)) {
     const Sighting from = Find(command.name);
@@ -139,7 +162,8 @@ Task GroupBuilder::Refuse(Command command, size_t tag, absl::Status refusal,
   if (group_.commands.empty()) lease_.Clear();
   // UNAVAILABLE asks for a retry, so it must not be kept. An atomic group
   // checks at its place that a sketch is still missing.
-  const bool may_appear = group_.is_atomic && absl::IsNotFound(refusal);
+  const bool may_appear =
+      group_.is_atomic && refusal == NoSuchSketch(command.name);
   if ((!command.request && !may_appear) || absl::IsUnavailable(refusal)) {
     outcome = {refusal};
     co_return absl::OkStatus();

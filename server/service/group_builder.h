@@ -42,6 +42,9 @@ class GroupBuilder {
   bool is_full() const;
 
   Sighting Find(std::string_view name) const;
+  // As apply's, with the names as Find gives them.
+  absl::StatusOr<SketchSpec> SpecAfter(const action::Combine& combine,
+                                       std::string_view destination) const;
 
   // For an atomic group: how large the commands so far could make that sketch.
   Size MostOf(std::string_view name) const;

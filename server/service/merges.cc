@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/text.h"
 #include "proto/wire/names.h"
 #include "server/service/partition_service.h"
@@ -30,7 +31,9 @@ absl::Status WithTotal(const absl::Status& refusal,
 }
 
 absl::Status CheckHasSources(const v1::MergeRequest& request) {
-  if (!request.sources().empty()) return absl::OkStatus();
+  if (!request.sources().empty() || request.has_create() ||
+      request.into() == v1::INTO_EMPTIED)
+    return absl::OkStatus();
   return InvalidArgument("a merge needs at least one source");
 }
 
@@ -39,18 +42,32 @@ absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
                                const v1::MergeRequest& request, Lease& lease,
                                std::string& exported) {
   SKETCHD_RETURN_IF_ERROR(CheckHasSources(request));
-  SKETCHD_ASSIGN_OR_RETURN(
-      auto sources,
-      Select(finder, {request.sources(), "", request.skip_missing()}));
+  std::vector<NamedObject> sources;
+  if (!request.sources().empty()) {
+    SKETCHD_ASSIGN_OR_RETURN(sources, Select(finder, {request.sources(), "",
+                                                      request.skip_missing()}));
+  }
   const NamedObject destination{request.destination(),
                                 partition.Find(request.destination())};
+  for (const NamedObject* named :
+       {&destination, sources.empty() ? &destination : &sources[0]}) {
+    if (named->object)
+      SKETCHD_RETURN_IF_ERROR(
+          CheckKind(named->name, named->object->spec(), request.kind()));
+  }
   std::erase_if(sources, [&](const NamedObject& source) {
     return source.name == destination.name ||
            source.object == destination.object;
   });
   if (sources.empty()) {
     if (destination.object) return action::Merge{destination.object->spec()};
-    return NothingToMerge(destination.name);
+    if (!request.has_create()) return NothingToMerge(destination.name);
+    SKETCHD_ASSIGN_OR_RETURN(
+        const SketchSpec spec,
+        SpecToCreate(destination.name, request.create(), nullptr));
+    SKETCHD_RETURN_IF_ERROR(
+        lease.CoverGrowth(destination.name, nullptr, spec, 0).status());
+    return action::Create{spec};
   }
   if (destination.object) {
     SKETCHD_RETURN_IF_ERROR(CheckCombinable(destination, sources.front()));
@@ -73,6 +90,73 @@ absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
     return Unavailable(
         "a source was renamed or deleted while it was being read; try again");
   return all.MergeInto(destination, exported);
+}
+
+bool NeedsOneStep(const v1::MergeRequest& request) {
+  return request.into() != v1::INTO_UNSPECIFIED || !request.weights().empty() ||
+         request.has_spec() || request.with_expiry();
+}
+
+absl::StatusOr<action::Combine> ReadCombine(const v1::MergeRequest& request) {
+  if (!v1::Into_IsValid(request.into()))
+    return InvalidArgument("`into` has an unknown value");
+  action::Combine combine{
+      .skip_missing = request.skip_missing(),
+      .into = static_cast<action::Combine::Into>(request.into()),
+      .with_expiry = request.with_expiry(),
+      .kind = request.kind(),
+      .result_is_a_default = !request.has_spec()};
+  if (combine.with_expiry && combine.keeps_spec_and_expiry())
+    return InvalidArgument("`with_expiry` goes with INTO_NEW or INTO_REPLACED");
+  if (request.has_spec() || request.has_create()) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        combine.result,
+        SpecToCreate(request.destination(),
+                     request.has_spec() ? request.spec() : request.create(),
+                     nullptr));
+  }
+  const bool has_weights = !request.weights().empty();
+  if (has_weights && request.weights_size() != request.sources_size())
+    return InvalidArgument("there are {} sources and {} weights",
+                           request.sources_size(), request.weights_size());
+  absl::flat_hash_set<std::string_view> counted;
+  if (request.into() == v1::INTO_UNSPECIFIED)
+    counted.insert(request.destination());
+  for (int i = 0; i < request.sources_size(); ++i) {
+    SKETCHD_RETURN_IF_ERROR(wire::CheckName(request.sources(i)));
+    combine.sources.push_back(
+        {request.sources(i), has_weights
+                                 ? request.weights(i)
+                                 : counted.insert(request.sources(i)).second});
+  }
+  return combine;
+}
+
+absl::Status PrepareCombine(const v1::MergeRequest& request,
+                            GroupBuilder& group, Command& command) {
+  SKETCHD_ASSIGN_OR_RETURN(action::Combine combine, ReadCombine(request));
+  // Admission must not let through what it cannot size.
+  SKETCHD_ASSIGN_OR_RETURN(const SketchSpec spec,
+                           group.SpecAfter(combine, command.name));
+  GroupBuilder::Size all;
+  const auto take = [&](std::string_view name, uint64_t weight) {
+    if (weight == 0 || !group.Find(name).spec) return;
+    const GroupBuilder::Size size = group.MostOf(name);
+    AddSaturating(all.load, static_cast<uint64_t>(std::min<__uint128_t>(
+                                __uint128_t{size.load} * weight, UINT64_MAX)));
+    all.bytes = std::max(all.bytes, size.bytes);
+  };
+  for (const auto& [name, weight] : combine.sources) take(name, weight);
+  take(command.name, combine.into == action::Combine::Into::kAdded);
+  all.bytes = std::max(all.bytes, BytesAt(spec, all.load));
+  // For the result, and for two more while a weight doubles a source.
+  const bool doubles = std::ranges::any_of(
+      request.weights(), [](uint64_t weight) { return weight > 1; });
+  SKETCHD_RETURN_IF_ERROR(
+      group.lease().Grow((doubles ? 3 : 1) * all.bytes + OverheadOf(spec)));
+  group.Foresee(command.name, all);
+  command.action = std::move(combine);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -110,11 +194,18 @@ Task PartitionService::Merge(const v1::MergeRequest& request,
   co_return co_await Write(request.destination(), id, prepare, outcome);
 }
 
+bool IsOneStepMerge(const Operation& operation) {
+  return operation.method == v1::Operation::kMerge &&
+         NeedsOneStep(operation.message->merge());
+}
+
 // Apply finds the sources, and refuses what does not fit together.
 absl::Status PrepareMerge(const v1::MergeRequest& request, GroupBuilder& group,
                           Command& command) {
   SKETCHD_RETURN_IF_ERROR(CheckHasSources(request));
   SKETCHD_RETURN_IF_ERROR(CheckUnionSize(request.sources_size()));
+  if (NeedsOneStep(request) || request.has_create() || !request.kind().empty())
+    return PrepareCombine(request, group, command);
   command.action =
       action::Unite{{request.sources().begin(), request.sources().end()},
                     request.skip_missing()};

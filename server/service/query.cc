@@ -133,16 +133,56 @@ uint64_t WorkspaceBytes(const Query& query) {
   return 3 * largest;
 }
 
+// Has `answer` answer for the sketches, or for the slices that are asked about.
+template <Stored S>
+absl::Status AnswerWith(const Query& query,
+                        const std::optional<WindowSpec>& window,
+                        v1::QueryResponse& response, auto answer) {
+  const auto count_and_answer = [&](SliceRange range, v1::QueryResponse& into) {
+    into.set_items_added(ItemsAdded<S>(SlicesOf<S>(query.selected, range)));
+    return answer(range, into);
+  };
+  // After the locks, so that no query has room while it waits for a write.
+  return query.workspace.Run(WorkspaceBytes(query), [&] {
+    return window ? AnswerInWindow(query, *window, response, count_and_answer)
+                  : answer(SliceRange(), response);
+  });
+}
+
+template <Tallying S>
+absl::Status AnswerTally(const Query& query, const typename S::Spec& spec,
+                         const std::optional<WindowSpec>& window,
+                         v1::QueryResponse& response) {
+  std::vector<std::string_view> views;
+  SKETCHD_ASSIGN_OR_RETURN(const wire::ItemsView view,
+                           wire::ViewOf(query.request.tally(), views));
+  SKETCHD_ASSIGN_OR_RETURN(const auto items,
+                           wire::Kind<S>::ReadInput(spec, {.items = view}));
+  return AnswerWith<S>(
+      query, window, response, [&](SliceRange range, v1::QueryResponse& into) {
+        const Tallies all = S::Tally(SlicesOf<S>(query.selected, range), items);
+        into.mutable_tally()->mutable_counts()->Add(all.counts.begin(),
+                                                    all.counts.end());
+        into.mutable_tally()->mutable_in_top()->Add(all.in_top.begin(),
+                                                    all.in_top.end());
+        return absl::OkStatus();
+      });
+}
+
 template <Stored S>
 absl::Status AnswerAs(const Query& query, const typename S::Spec& spec,
                       const std::optional<WindowSpec>& window,
                       v1::QueryResponse& response) {
+  if constexpr (Tallying<S>) {
+    if (query.request.has_tally())
+      return AnswerTally<S>(query, spec, window, response);
+  }
   SKETCHD_ASSIGN_OR_RETURN(const auto question,
                            wire::Kind<S>::ReadQuestion(spec, query.request));
 
   const auto answer = [&](SliceRange range, v1::QueryResponse& into) {
     const Sketches<S> sketches = SlicesOf<S>(query.selected, range);
-    if (window) into.set_items_added(ItemsAdded<S>(sketches));
+
     if constexpr (Comparable<S>) {
       if (query.request.has_similarity()) {
         wire::Comparison<S>::WriteAnswer(
@@ -155,11 +195,7 @@ absl::Status AnswerAs(const Query& query, const typename S::Spec& spec,
     if (query.request.with_text()) wire::AddTexts(into);
     return asked.status();
   };
-  // After the locks, so that no query has room while it waits for a write.
-  return query.workspace.Run(WorkspaceBytes(query), [&] {
-    return window ? AnswerInWindow(query, *window, response, answer)
-                  : answer({}, response);
-  });
+  return AnswerWith<S>(query, window, response, answer);
 }
 
 // With no sketch to ask, the first kind that knows the question answers it.
@@ -192,33 +228,55 @@ void ShareOut(const Counts& all, size_t first, size_t count, Answer& answer) {
   answer.total_weight = all.total_weight;
 }
 
+void ShareOut(const Tallies& all, size_t first, size_t count, Answer& answer) {
+  answer.report.counts.assign(all.counts.data() + first,
+                              all.counts.data() + first + count);
+  if (!all.in_top.empty())
+    answer.flags.assign(all.in_top.data() + first,
+                        all.in_top.data() + first + count);
+}
+
 template <Stored S>
 absl::Status AskAboutItems(Batch& batch, Run run, const SketchSpec& spec,
                            const AnySketch& sketch, Instant now) {
-  if (!wire::Kind<S>::Answers(run[0].verb == Operation::kContains
-                                  ? v1::QueryRequest::kContains
-                                  : v1::QueryRequest::kCount))
-    return WrongQuestion(run[0].name, spec);
-  if constexpr (std::same_as<typename S::Question, Hashes>) {
-    SKETCHD_RETURN_IF_ERROR(run[0].malformed);
-    SKETCHD_ASSIGN_OR_RETURN(
-        const Hashes hashes,
-        wire::ReadHashes(batch.ItemsOf(run).items,
-                         std::get<SpecOf<S>>(spec.kind).ignore_case));
+  const Operation& asked = run[0];
+  SKETCHD_RETURN_IF_ERROR(CheckKind(asked.name, spec, asked.kind));
+  if (!wire::Kind<S>::Answers(
+          asked.verb == Operation::kContains ? v1::QueryRequest::kContains
+          : asked.verb == Operation::kCount  ? v1::QueryRequest::kCount
+                                             : v1::QueryRequest::kTally))
+    return WrongQuestion(asked.name, spec);
+  SKETCHD_RETURN_IF_ERROR(asked.malformed);
 
-    const Sketches<S> sketches = sketch.LiveAt<S>(now);
+  const auto& typed = std::get<SpecOf<S>>(spec.kind);
+  const Sketches<S> sketches = sketch.LiveAt<S>(now);
+  const auto share_out = [&](const auto& all) {
     std::optional<Answer::Covered> covered;
     if (spec.window) {
       covered = TimesOf(*spec.window, spec.window->LiveAt(now), now);
       covered->items_added = ItemsAdded<S>(sketches);
     }
-    const typename S::Answer all = S::Ask(sketches, hashes);
     for (size_t first = 0; const Operation& part : run) {
       Answer& answer = batch.answers[batch.IndexOf(part)];
       ShareOut(all, first, part.items.count, answer);
       answer.covered = covered;
       first += part.items.count;
     }
+    return absl::OkStatus();
+  };
+  if constexpr (Tallying<S>) {
+    if (asked.verb == Operation::kTally) {
+      SKETCHD_ASSIGN_OR_RETURN(
+          const auto items,
+          wire::Kind<S>::ReadInput(typed, batch.ItemsOf(run)));
+      return share_out(S::Tally(sketches, items));
+    }
+  }
+  if constexpr (std::same_as<typename S::Question, Hashes>) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        const Hashes hashes,
+        wire::ReadHashes(batch.ItemsOf(run).items, typed.ignore_case));
+    return share_out(S::Ask(sketches, hashes));
   }
   return absl::OkStatus();
 }
@@ -265,6 +323,8 @@ absl::Status RunGet(Finder& finder, const v1::GetRequest& request,
   info = Summarize({request.name(), object}, sketch, finder.Now());
   Explain(object->spec(), info);
   if (IsFilter(object->spec())) WriteFill(sketch, *info.mutable_fill());
+  for (const auto& [name, size] : sketch.dimensions())
+    (*response.mutable_dimensions())[std::string(name)] = size;
   return absl::OkStatus();
 }
 
@@ -302,6 +362,7 @@ absl::Status RunQuery(Finder& finder, Workspace& workspace,
 
   const NamedObject& first = either.front();
   const SketchSpec& spec = first.object->spec();
+  SKETCHD_RETURN_IF_ERROR(CheckKind(first.name, spec, request.kind()));
   return VisitKind(spec.kind, [&]<class S>(const auto& typed) {
     if (!wire::Kind<S>::Answers(request.question_case()))
       return WrongQuestion(first.name, spec);

@@ -47,6 +47,14 @@ class Service {
     return access_.GrantsOf(caller).status();
   }
 
+  // For a door's command that goes through every sketch.
+  absl::Status CheckAdminOfAll(const Caller& caller) const {
+    SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));
+    return grants->Check(Right::kAdmin, "");
+  }
+
+  Instant Now() const { return clock_.Now(); }
+
   // Fills in the batch's answers, after the batches that had this `order`
   // before, if there is one. `share` grows by the answers that wait for the
   // rest. It is in batch_run.cc.

@@ -43,8 +43,19 @@ absl::Status PrepareUpdate(const v1::UpdateRequest& request, Instant now,
     return InvalidArgument(
         "the update has no `expiry`; an empty one means never");
   }
-  SKETCHD_ASSIGN_OR_RETURN(command.action.emplace<action::Update>().expiry,
-                           ReadExpiry(request.expiry(), now));
+  SKETCHD_ASSIGN_OR_RETURN(
+      const ExpiryRule expiry,
+      ReadExpiry(request.expiry(),
+                 request.delete_if_past() ? Instant::min() : now));
+  const v1::ExpiryConditions& only_if = request.only_if();
+  if (request.has_only_if() || request.delete_if_past()) {
+    command.action =
+        action::UpdateIf{expiry,
+                         {only_if.has_none(), only_if.has_one(),
+                          only_if.is_later(), only_if.is_sooner()}};
+  } else {
+    command.action = action::Update{expiry};
+  }
   return absl::OkStatus();
 }
 
@@ -99,7 +110,7 @@ void AnswerWrite(const Operation& operation, const Share& share,
     answer.error = outcome.result->stats.error;
     answer.created = share.created();
     answer.is_late = !outcome.result->receipt;
-    if (operation.options.report) answer.report = outcome.report;
+    if (operation.options.report) answer.report = share.report();
   }
 }
 

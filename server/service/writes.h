@@ -25,6 +25,9 @@ absl::Status PrepareWrite(const v1::Operation& operation, GroupBuilder& group,
 absl::Status PrepareMerge(const v1::MergeRequest& request, GroupBuilder& group,
                           Command& command);
 
+// Whether it is a merge that must be in an atomic group.
+bool IsOneStepMerge(const Operation& operation);
+
 // Turns the outcome of a write into its answer.
 void AnswerWrite(const Operation& operation, const Share& share,
                  Answer& answer);

@@ -11,11 +11,6 @@ namespace {
 // So that other writes pass between sweeps when many sketches expire at once.
 constexpr size_t kFreedBySweep = 256;
 
-absl::Status NameTaken(std::string_view name) {
-  return AlreadyExists("{} exists; delete it or ask to replace it",
-                       Quoted(name));
-}
-
 void Repeat(const RequestTable::Known& first, Command& retry, Group& group) {
   group.Hold();
   first.entry->reply.WhenSet([first, &retry, &group] {
@@ -52,19 +47,24 @@ class Applier {
   }
 
   void operator()(const action::Create& create) {
-    if (!MatchesOrRefuse(create.spec)) return;
+    if (work_.object && work_.object->spec() != create.spec)
+      return Finish(SpecConflict(name(), work_.object->spec(), create.spec));
     work_.object ? Report() : Change(create.spec, create.expiry);
   }
 
   void operator()(action::Edit& edit) {
     if (!edit.create && !work_.object) return Finish(NoSuchSketch(name()));
-    if (!edit.create && work_.object->spec() != edit.spec) {
+    const bool fits = !work_.object || work_.object->spec() == edit.spec ||
+                      (work_.command->options.any_spec && !edit.event &&
+                       TakeTheSameInput(work_.object->spec(), edit.spec));
+    if (!fits && !edit.create) {
       return Finish(
           Aborted("{} was replaced during the write, which changed nothing; "
                   "try again",
                   Quoted(name())));
     }
-    if (edit.create && !MatchesOrRefuse(edit.spec)) return;
+    if (!fits)
+      return Finish(SpecConflict(name(), work_.object->spec(), edit.spec));
     if (auto* change = std::get_if<blocklist::Change>(&edit.input))
       change->stamp = NextStamp();
     Change(edit.spec, edit.create);
@@ -80,6 +80,34 @@ class Applier {
       return Finish(found);
     if (!work_.others.empty()) return Change(work_.others[0]->spec());
     work_.object ? Report() : Finish(NothingToMerge(name()));
+  }
+
+  void operator()(const action::Combine& combine) {
+    if (!group_.is_atomic)
+      return Finish(InvalidArgument("the group is not atomic"));
+    const auto spec = SpecAfter(combine, name(), [&](std::string_view other) {
+      const ObjectPtr object = Find(other);
+      return object ? &object->spec() : nullptr;
+    });
+    if (!spec.ok()) return Finish(spec.status());
+    Expiry expiry;
+    for (const auto& [source, weight] : combine.sources) {
+      const ObjectPtr object = Find(source);
+      if (!object) continue;
+      PutOffExpiry(source, *object);
+      if (combine.with_expiry && work_.others.empty())
+        expiry = object->expiry();
+      work_.others.push_back(object);
+      work_.weights.push_back(weight);
+    }
+    if ((work_.replaces = work_.object != nullptr)) {
+      if (combine.keeps_spec_and_expiry())
+        expiry = work_.object->expiry().AfterUse(state_.now);
+      work_.others.push_back(work_.object);
+      work_.weights.push_back(combine.into == action::Combine::Into::kAdded);
+    }
+    Create(*spec, expiry);
+    Dispatch();
   }
 
   void operator()(const action::Import& import) {
@@ -105,8 +133,8 @@ class Applier {
 
   void operator()(const action::Refuse& refuse) {
     // The rest of an atomic group will see the sketch, so it was not missing.
-    const bool has_appeared =
-        group_.is_atomic && work_.object && absl::IsNotFound(refuse.reason);
+    const bool has_appeared = group_.is_atomic && work_.object &&
+                              refuse.reason == NoSuchSketch(name());
     Finish(has_appeared ? Aborted("{} was created during the write, which "
                                   "changed nothing; try again",
                                   Quoted(name()))
@@ -117,6 +145,16 @@ class Applier {
     if (!work_.object) return Finish(NoSuchSketch(name()));
     names().SetExpiry(name(), Expiry::From(update.expiry, state_.now));
     Report();
+  }
+
+  void operator()(const action::UpdateIf& update) {
+    if (!work_.object) return Finish(NoSuchSketch(name()));
+    const Expiry next = Expiry::From(update.expiry, state_.now);
+    if (!update.conditions.Allow(work_.object->expiry(), next))
+      return Finish(OutOfRange("the expiry of {} does not meet `only_if`",
+                               Quoted(name())));
+    next.at > state_.now ? (*this)(action::Update{update.expiry})
+                         : (*this)(action::Delete());
   }
 
   void operator()(const action::Use& /*use*/) {
@@ -279,12 +317,6 @@ class Applier {
     });
   }
 
-  bool MatchesOrRefuse(const SketchSpec& spec) {
-    if (!work_.object || work_.object->spec() == spec) return true;
-    Finish(SpecConflict(name(), work_.object->spec(), spec));
-    return false;
-  }
-
   void Finish(absl::Status status) { FinishWith({{std::move(status)}}); }
 
   void FinishWith(Outcomes outcomes) {
@@ -301,16 +333,17 @@ class Applier {
   // The sketch is created if it is missing.
   void Change(const SketchSpec& spec,
               const std::optional<ExpiryRule>& expiry = std::nullopt) {
-    if (work_.object) {
-      PutOffExpiry(name(), *work_.object);
-    } else {
-      work_.creates = true;
-      work_.object = new Object(spec, state_.resources);
-      work_.object->set_expiry(
-          Expiry::From(expiry.value_or(ExpiryRule()), state_.now));
-      Free(names().Put(std::string(name()), work_.object));
-    }
+    work_.object
+        ? PutOffExpiry(name(), *work_.object)
+        : Create(spec, Expiry::From(expiry.value_or(ExpiryRule()), state_.now));
     Dispatch();
+  }
+
+  void Create(const SketchSpec& spec, const Expiry& expiry) {
+    work_.creates = true;
+    work_.object = new Object(spec, state_.resources);
+    work_.object->set_expiry(expiry);
+    Free(names().Put(std::string(name()), work_.object));
   }
 
   void Dispatch(bool changes = true) {

@@ -1,7 +1,11 @@
 #include "server/store/command.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "core/base/checksum.h"
 #include "core/sketch/any_sketch.h"
+#include "core/sketch/weighted_sum.h"
 
 namespace sketchd {
 
@@ -56,6 +60,27 @@ std::span<const uint8_t> Share::flags() const {
   return {all->data() + first_item, std::min(items, all->size() - first_item)};
 }
 
+Report Share::report() const {
+  const Report& all = outcome.report;
+  if (first_item > all.counts.size() || items >= all.counts.size()) return all;
+  const std::span counts =
+      std::span(all.counts)
+          .subspan(first_item)
+          .first(std::min(items, all.counts.size() - first_item));
+  const auto sum_of = [](std::span<const uint64_t> some) {
+    return std::ranges::fold_left(some, uint64_t{0}, std::plus());
+  };
+  Report part{{counts.begin(), counts.end()},
+              all.changed && sum_of(counts) > 0};
+  if (!all.left.empty() && sum_of(counts) > 0) {
+    part.left.assign_range(
+        all.left |
+        std::views::drop(sum_of(std::span(all.counts).first(first_item))) |
+        std::views::take(sum_of(counts)));
+  }
+  return part;
+}
+
 Outcome Share::Copy() const {
   if (!outcome.result || !outcome.result->receipt) return outcome;
   const Result& result = *outcome.result;
@@ -69,7 +94,7 @@ Outcome Share::Copy() const {
       });
   return {outcome.status,
           Result{created(), result.spec, result.stats, result.expiry, receipt},
-          outcome.report};
+          report()};
 }
 
 std::vector<Command> Command::Split() const {
@@ -104,6 +129,63 @@ absl::Status CheckCombinable(std::string_view a_name, const SketchSpec& a,
   if (same.ok()) return same;
   return Annotate(same, std::format("cannot combine {} and {}", Quoted(a_name),
                                     Quoted(b_name)));
+}
+
+absl::Status CheckKind(std::string_view name, const SketchSpec& spec,
+                       std::string_view kind) {
+  if (kind.empty() || kind == KindName(spec)) return absl::OkStatus();
+  return FailedPrecondition("{} is of kind {}, not {}", Quoted(name),
+                            KindName(spec), Quoted(kind));
+}
+
+absl::StatusOr<SketchSpec> SpecAfter(
+    const action::Combine& combine, std::string_view destination,
+    absl::FunctionRef<const SketchSpec*(std::string_view)> find) {
+  using Into = action::Combine::Into;
+  const SketchSpec* old = find(destination);
+  if (old) SKETCHD_RETURN_IF_ERROR(CheckKind(destination, *old, combine.kind));
+  if (!old && combine.into == Into::kEmptied) return NoSuchSketch(destination);
+
+  std::vector<std::pair<std::string_view, const SketchSpec*>> parts;
+  for (const action::Combine::Source& source : combine.sources) {
+    const SketchSpec* spec = find(source.name);
+    if (!spec && combine.skip_missing) continue;
+    if (!spec) return NoSuchSketch(source.name);
+    SKETCHD_RETURN_IF_ERROR(CheckKind(source.name, *spec, combine.kind));
+    parts.emplace_back(source.name, spec);
+  }
+  if (old && combine.into == Into::kNew) return NameTaken(destination);
+
+  const SketchSpec* result = combine.keeps_spec_and_expiry() ? old : nullptr;
+  if (!result) {
+    for (const auto& [name, spec] : parts)
+      result = result ? &FinerOf(*result, *spec) : spec;
+  }
+  if (combine.result && (!result || !combine.result_is_a_default))
+    result = &*combine.result;
+  if (!result)
+    return parts.empty() && old ? NotFound("no source exists")
+                                : NothingToMerge(destination);
+
+  const bool is_a_copy = combine.sources.size() == 1 && parts.size() == 1 &&
+                         combine.sources[0].weight == 1 &&
+                         *parts[0].second == *result &&
+                         !(old && combine.keeps_spec_and_expiry());
+  if (is_a_copy) return *result;
+  // Any other merge can fail, and then the old sketch's items must stay.
+  if (old) parts.emplace_back(destination, old);
+  for (const auto& [name, spec] : parts) {
+    SKETCHD_RETURN_IF_ERROR(
+        Annotate(CheckCanHold(*result, *spec),
+                 std::format("cannot merge {} into {}", Quoted(name),
+                             Quoted(destination))));
+  }
+  return *result;
+}
+
+absl::Status NameTaken(std::string_view name) {
+  return AlreadyExists("{} exists; delete it or ask to replace it",
+                       Quoted(name));
 }
 
 absl::Status NothingToMerge(std::string_view destination) {

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <variant>
 
+#include "absl/functional/function_ref.h"
 #include "core/sketch/edits.h"
 #include "server/store/object.h"
 
@@ -87,6 +88,33 @@ struct Unite {
   bool skip_missing = false;
 };
 
+// An update on conditions. A time that has passed deletes the sketch.
+struct UpdateIf {
+  ExpiryRule expiry;
+  ExpiryConditions conditions;
+};
+
+// A merge in an atomic group whose result is a new sketch, which then takes the
+// name.
+struct Combine {
+  // As in the API.
+  enum class Into : uint8_t { kAdded, kEmptied, kReplaced, kNew };
+  struct Source {
+    std::string name;
+    uint64_t weight = 1;
+  };
+
+  bool keeps_spec_and_expiry() const { return into <= Into::kEmptied; }
+
+  std::vector<Source> sources;
+  bool skip_missing = false;
+  Into into = Into::kAdded;
+  bool with_expiry = false;
+  std::string kind;  // Empty allows any.
+  std::optional<SketchSpec> result;
+  bool result_is_a_default = false;  // It counts only if no sketch is found.
+};
+
 }  // namespace action
 
 // An alternative's place is its number on disk: only ever append.
@@ -94,7 +122,8 @@ using Action =
     std::variant<action::Create, action::Delete, action::Rename, action::Edit,
                  action::Merge, action::Import, action::Refuse, action::Update,
                  action::Use, action::Sweep, action::Slide, action::TakeDigest,
-                 action::Step, action::Unite>;
+                 action::Step, action::Unite, action::UpdateIf,
+                 action::Combine>;
 
 struct RequestId {
   std::string_view client;
@@ -137,6 +166,7 @@ struct Share {
   bool created() const { return is_first && outcome.result->created; }
   // Empty if the write has no flags.
   std::span<const uint8_t> flags() const;
+  Report report() const;
   // As if the part had been a command.
   Outcome Copy() const;
 
@@ -178,7 +208,18 @@ SmallVector<uint64_t> Fingerprints(const Command& command);
 absl::Status CheckCombinable(std::string_view a_name, const SketchSpec& a,
                              std::string_view b_name, const SketchSpec& b);
 
+// FAILED_PRECONDITION unless `kind` is empty or the sketch's.
+absl::Status CheckKind(std::string_view name, const SketchSpec& spec,
+                       std::string_view kind);
+
+// The spec that a merge gives its destination, or why it is refused. `find`
+// gives null for a missing sketch.
+absl::StatusOr<SketchSpec> SpecAfter(
+    const action::Combine& combine, std::string_view destination,
+    absl::FunctionRef<const SketchSpec*(std::string_view)> find);
+
 // The refusals that both admission and apply can give.
+absl::Status NameTaken(std::string_view name);
 absl::Status NoSuchSketch(std::string_view name);
 absl::Status NothingToMerge(std::string_view destination);
 absl::Status SpecConflict(std::string_view name, const SketchSpec& existing,

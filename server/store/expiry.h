@@ -1,4 +1,4 @@
-// When a whole sketch is deleted. Both structs are part of the stored format.
+// When a whole sketch is deleted. The structs are part of the stored format.
 
 #ifndef SKETCHD_SERVER_STORE_EXPIRY_H_
 #define SKETCHD_SERVER_STORE_EXPIRY_H_
@@ -59,6 +59,20 @@ struct Expiry {
 
   Instant at = Instant::max();
   Duration idle_ttl{};  // Above 0 if use puts `at` off.
+};
+
+// As in the API. Each that is set must hold.
+struct ExpiryConditions {
+  bool Allow(const Expiry& present, const Expiry& next) const {
+    return (!has_none || present.never()) && (!has_one || !present.never()) &&
+           (!is_later || next.at > present.at) &&
+           (!is_sooner || next.at < present.at);
+  }
+
+  bool has_none = false;
+  bool has_one = false;
+  bool is_later = false;
+  bool is_sooner = false;
 };
 
 }  // namespace sketchd

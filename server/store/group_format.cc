@@ -16,7 +16,8 @@ enum CommandBits : uint8_t {
   kIsRun = 8,
   kReports = 16,
   kIfAbsent = 32,
-  kAllBits = 63,
+  kAnySpec = 64,
+  kAllBits = 127,
 };
 
 // What the commands so far have said.
@@ -43,7 +44,8 @@ uint8_t BitsOf(const Command& command, const Said& said) {
          (same_sequence ? kSameSequence : 0) |
          (command.ends.empty() ? 0 : kIsRun) |
          (command.options.report ? kReports : 0) |
-         (command.options.if_absent ? kIfAbsent : 0);
+         (command.options.if_absent ? kIfAbsent : 0) |
+         (command.options.any_spec ? kAnySpec : 0);
 }
 
 void Note(const Command& command, uint8_t bits, Said& said) {
@@ -114,7 +116,8 @@ void GetCommand(Reader& reader, Said& said, Group& group) {
                                       said.edit->create, said.edit->event}
                        : reader.Get<Action>();
   if (bits & kIsRun) GetEnds(reader, command);
-  command.options = {(bits & kReports) != 0, (bits & kIfAbsent) != 0};
+  command.options = {(bits & kReports) != 0, (bits & kIfAbsent) != 0,
+                     (bits & kAnySpec) != 0};
   Note(command, bits, said);
 }
 

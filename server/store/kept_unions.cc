@@ -17,25 +17,20 @@ absl::Status AddToUnion(std::optional<AnySketch>& all, const AnySketch& source,
   return all->Merge(source, now);
 }
 
-absl::StatusOr<AnySketch> KeptUnions::UnionOf(
-    std::span<const ObjectPtr> sources, Position position, Instant now) {
+absl::StatusOr<AnySketch> KeptUnions::At(
+    Position position, absl::FunctionRef<absl::StatusOr<AnySketch>()> unite) {
   if (const std::lock_guard lock(mutex_); kept_.contains(position)) {
     SKETCHD_RETURN_IF_ERROR(kept_[position].status);
     return AnySketch::Import(kept_[position].exported);
   }
-  std::optional<AnySketch> all;
-  absl::Status status;
-  for (size_t i = 0; i < sources.size() && status.ok(); ++i)
-    status = AddToUnion(all, *sources[i]->sketch(), now);
-
+  absl::StatusOr<AnySketch> all = unite();
   if (is_keeping_) {
-    Kept kept{status, status.ok() ? all->Export() : ""};
+    Kept kept{all.status(), all.ok() ? all->Export() : ""};
     const std::lock_guard lock(mutex_);
     memory_.Set(memory_.bytes() + kept.exported.size());
     kept_[position] = std::move(kept);
   }
-  SKETCHD_RETURN_IF_ERROR(status);
-  return *std::move(all);
+  return all;
 }
 
 void KeptUnions::Reset(bool is_keeping) {

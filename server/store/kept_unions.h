@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "server/store/memory_budget.h"
 
 namespace sketchd {
@@ -22,9 +23,10 @@ class KeptUnions {
  public:
   explicit KeptUnions(MemoryBudget& budget) : memory_(budget) {}
 
-  // For the command at `position`. The caller has the sources' turns.
-  absl::StatusOr<AnySketch> UnionOf(std::span<const ObjectPtr> sources,
-                                    Position position, Instant now);
+  // The union for the command at `position`: the one that was kept, or else
+  // what `unite` gives.
+  absl::StatusOr<AnySketch> At(
+      Position position, absl::FunctionRef<absl::StatusOr<AnySketch>()> unite);
 
   // Both drop what was kept.
   void StartKeeping() { Reset(true); }

@@ -16,20 +16,28 @@ bool IsPossible(const std::optional<T>& value) {
   return !value || IsPossible(*value);
 }
 
-// Checks each field that the action has.
+// Null if the action states none.
+const SketchSpec* SpecIn(const Action& action) {
+  return std::visit(
+      [](const auto& one) -> const SketchSpec* {
+        if constexpr (requires { one.spec; }) return &one.spec;
+        if constexpr (requires { one.result; })
+          return one.result ? &*one.result : nullptr;
+        return nullptr;
+      },
+      action);
+}
+
+// Checks each other field that the action has.
 template <class A>
-bool IsPossibleAction(const A& action, const ObjectPtr& object) {
-  if constexpr (requires { action.spec; }) {
-    const bool is_known = object && object->spec() == action.spec;
-    if (!is_known &&
-        Resolve(action.spec) != absl::StatusOr<SketchSpec>(action.spec))
-      return false;
-  }
+bool IsPossibleAction(const A& action) {
   if constexpr (requires { action.expiry; }) {
     if (!IsPossible(action.expiry)) return false;
   }
   if constexpr (std::same_as<A, action::Step>) {
     return IsPossible(action.from);
+  } else if constexpr (std::same_as<A, action::Combine>) {
+    return action.into <= action::Combine::Into::kNew;
   } else if constexpr (std::same_as<A, action::Edit>) {
     return action.input.index() == action.spec.kind.index() &&
            IsPossible(action.create) && IsPossible(action.event);
@@ -47,10 +55,11 @@ absl::Status CheckReplayed(const State& state, const Group& group) {
   const auto is_possible = [&](const Command& command) {
     const ObjectPtr object = state.directory.Find(command.name);
     const auto* edit = std::get_if<action::Edit>(&command.action);
-    return std::visit(
-               [&](const auto& action) {
-                 return IsPossibleAction(action, object);
-               },
+    const SketchSpec* spec = SpecIn(command.action);
+    return (!spec || (object && object->spec() == *spec) ||
+            Resolve(*spec) == absl::StatusOr<SketchSpec>(*spec)) &&
+           std::visit(
+               [](const auto& action) { return IsPossibleAction(action); },
                command.action) &&
            (!edit || CheckOptions(edit->spec, command.options).ok());
   };
@@ -62,16 +71,12 @@ absl::Status CheckReplayed(const State& state, const Group& group) {
 
 absl::Status CheckFits(const State& state, const Group& group) {
   for (const Command& command : group.commands) {
-    const auto new_bytes = [&](const auto& action) -> uint64_t {
-      if constexpr (requires { action.spec; }) {
-        const ObjectPtr object =
-            command.found ? command.found : state.directory.Find(command.name);
-        if (!object || object->spec() != action.spec)
-          return BytesAt(action.spec, 0);
-      }
-      return 0;
-    };
-    if (const uint64_t bytes = std::visit(new_bytes, command.action); bytes > 0)
+    const SketchSpec* spec = SpecIn(command.action);
+    if (!spec) continue;
+    const ObjectPtr object =
+        command.found ? command.found : state.directory.Find(command.name);
+    if (object && object->spec() == *spec) continue;
+    if (const uint64_t bytes = BytesAt(*spec, 0); bytes > 0)
       SKETCHD_RETURN_IF_ERROR(state.resources.budget.CheckCeiling(bytes));
   }
   return absl::OkStatus();

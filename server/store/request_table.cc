@@ -73,12 +73,14 @@ RequestTable::EntryPtr LoadEntry(Reader& reader, uint32_t version) {
 uint64_t MostReportBytes(const Command& command) {
   const auto& edit = std::get<action::Edit>(command.action);
   const uint64_t items = CountOf(edit.input);
-  if (const auto* top = std::get_if<TopKSpec>(&edit.spec.kind))
-    return std::min(items, top->k) *
-           (TopK::kMaxItemBytes + sizeof(std::string));
-  return std::holds_alternative<CountMinSpec>(edit.spec.kind)
-             ? items * sizeof(uint64_t)
-             : 0;
+  const auto* top = std::get_if<TopKSpec>(&edit.spec.kind);
+  if (top == nullptr) return items * sizeof(uint64_t);
+  // What is pushed out led before, came with this add, or moved up when light
+  // items were dropped, which takes 20 adds for each of k.
+  const uint64_t others = std::min(items, top->k) + items / 20;
+  return others * TopK::kMaxItemBytes +
+         std::get<WeightedItems>(edit.input).bytes.size() +
+         items * (sizeof(uint64_t) + sizeof(std::string));
 }
 
 void Reply::Set(const Outcomes& outcomes) {

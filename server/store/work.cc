@@ -1,7 +1,10 @@
 #include "server/store/work.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
+
+#include "core/sketch/weighted_sum.h"
 
 namespace sketchd {
 namespace {
@@ -34,10 +37,13 @@ class Change {
 
   void operator()(const action::Edit& edit) {
     CreateIfNew();
-    Edit(edit);
-    if (command_.ends.empty() || command_.outcomes[0].status.ok()) return;
-    // Nothing was changed, and only the parts that are at fault may fail.
-    command_.outcomes.clear();
+    if (command_.ends.empty()) return Edit(edit);
+    if (!command_.options.report || ReportsByItem(work_.object->spec())) {
+      Edit(edit);
+      if (command_.outcomes[0].status.ok()) return;
+      // Nothing was changed, and only the parts that are at fault may fail.
+      command_.outcomes.clear();
+    }
     for (const Command& part : command_.Split())
       Edit(std::get<action::Edit>(part.action));
   }
@@ -47,7 +53,30 @@ class Change {
   }
 
   void operator()(const action::Unite& /*unite*/) {
-    MergeIn(unions_.UnionOf(work_.others, work_.position, work_.now));
+    MergeIn(unions_.At(work_.position, [&] -> absl::StatusOr<AnySketch> {
+      std::optional<AnySketch> all;
+      for (const ObjectPtr& source : work_.others)
+        SKETCHD_RETURN_IF_ERROR(AddToUnion(all, *source->sketch(), work_.now));
+      return *std::move(all);
+    }));
+  }
+
+  void operator()(const action::Combine& /*combine*/) {
+    const SketchSpec& spec = work_.object->spec();
+    std::vector<Term> terms;
+    for (size_t i = 0; i < work_.others.size(); ++i) {
+      if (work_.weights[i] > 0)
+        terms.push_back({*work_.others[i]->sketch(), work_.weights[i]});
+    }
+    absl::StatusOr<AnySketch> sum = unions_.At(
+        work_.position, [&] { return WeightedSum(spec, terms, work_.now); });
+    if (!sum.ok() && work_.replaces) {
+      // The old sketch has already lost its name, and must not lose its items.
+      auto old = WeightedSum(spec, {{Term{*work_.others.back()->sketch()}}},
+                             work_.now);
+      if (old.ok()) sketch_ = *std::move(old);
+    }
+    MergeIn(std::move(sum));
   }
 
   void operator()(const action::Import& import) {
@@ -90,7 +119,8 @@ class Change {
   }
 
   void Conclude(Receipt receipt = std::nullopt) {
-    const bool created = work_.creates && command_.outcomes.empty();
+    const bool created =
+        work_.creates && !work_.replaces && command_.outcomes.empty();
     command_.outcomes.emplace_back().result.emplace(
         created, work_.object->spec(), sketch_->stats(work_.now), work_.expiry,
         std::move(receipt));
@@ -124,11 +154,13 @@ uint64_t BytesTouched(const Work& work) {
     return kMany;
   uint64_t bytes = command.log_bytes + command.growth_bytes;
   for (const ObjectPtr& source : work.others) bytes += source->bytes();
+  if (!work.weights.empty())
+    bytes *= 1 + std::bit_width(std::ranges::max(work.weights));
   if (!work.object->sketch()) return bytes + BytesAt(spec, 0);
   const auto* edit = std::get_if<action::Edit>(&command.action);
   if (edit == nullptr) return bytes + work.object->bytes();
-  if (command.options.report && std::holds_alternative<TopKSpec>(spec.kind))
-    bytes += work.object->bytes();
+  if (command.options.report && !ReportsByItem(spec))
+    bytes += command.part_count() * work.object->bytes();
   if (!spec.window) return bytes;
   // It may have to make a slice, and free another.
   const std::optional<SliceRange> held = work.object->sketch()->held();

@@ -30,6 +30,10 @@ struct Work {
   RequestTable::EntryPtr request;
   // For a merge in an atomic group, the sources. For a selection, all of it.
   std::vector<ObjectPtr> others;
+  // For a Combine: those sources' weights, and whether the last of them is the
+  // sketch whose name it takes.
+  std::vector<uint64_t> weights;
+  bool replaces = false;
 };
 
 // What all of one group's work needs.

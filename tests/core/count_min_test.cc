@@ -116,5 +116,22 @@ TEST(CountMin, RefusesBadWeightsWithoutChanging) {
   EXPECT_EQ(sketch.stats().items, 1U);
 }
 
+TEST(CountMin, HasTheShapeThatIsAskedForOrOneAsGood) {
+  for (const uint64_t width : {1, 3, 7, 1'000, 2'719, 65'536}) {
+    for (const uint64_t depth : {1, 2, 5, 11, 12, 13, 20, 64}) {
+      const CountMin::Shape shape =
+          CountMin::Create(CountMin::SpecFor({width, depth}))->shape();
+      if (width >= 3 && depth <= 12) {
+        EXPECT_EQ(std::pair(shape.width, shape.depth), std::pair(width, depth));
+      }
+      const double row_fails =
+          0.5 * static_cast<double>(width) / static_cast<double>(shape.width);
+      EXPECT_LE(std::pow(row_fails, shape.depth),
+                std::pow(0.5, depth) * (1 + 1e-9))
+          << width << " by " << depth;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sketchd

@@ -124,5 +124,18 @@ TEST(CuckooFilter, RepeatsAreCountedInFlatMemory) {
   EXPECT_EQ(filter.stats().bytes, bytes);
 }
 
+TEST(CuckooFilter, TalliesCopiesThroughGrowthAndRemoval) {
+  CuckooFilter filter =
+      CuckooFilter::Create({.capacity = 50, .error = 1e-6}).value();
+  const Keys keys = Keys::Urls(0, 1'000);
+  for (const size_t count : {900, 600, 300})
+    ASSERT_OK(filter.Add(keys.items().first(count)));
+  ASSERT_OK(filter.Remove(keys.items().first(100)));
+  const Weights counts =
+      CuckooFilter::Tally({{&filter}}, {HashItems(keys, false)}).counts;
+  for (size_t i = 0; i < keys.size(); ++i)
+    ASSERT_EQ(counts[i], (i < 900) + (i < 600) + (i < 300) - (i < 100)) << i;
+}
+
 }  // namespace
 }  // namespace sketchd

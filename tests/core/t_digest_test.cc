@@ -122,5 +122,43 @@ TEST(TDigest, RefusesWhatIsNotANumberWithoutChanging) {
   EXPECT_EQ(digest.Describe({})->max, 1);
 }
 
+TEST(TDigest, GivesPlacesMidRanksAndTrimmedMeans) {
+  const Distribution answer =
+      DigestOf(Values{1, 2, 2, 4, 1e300, -1e300})
+          .Describe({.quantiles = {0, 0.5, 4.0 / 6, 1},
+                     .upper_quantiles = true,
+                     .mid_ranks = {0, 2, 3},
+                     .places = {1, 3, 4, 6, -2, -6, -7},
+                     .trimmed_means = {{0.2, 0.8}, {0.5, 0.7}}})
+          .value();
+  EXPECT_THAT(answer.quantiles, ElementsAre(-1e300, 2, 4, 1e300));
+  EXPECT_THAT(answer.mid_ranks, ElementsAre(1, 3, 4));
+  EXPECT_THAT(answer.places,
+              ElementsAre(1, 2, 4, HUGE_VAL, 4, -1e300, -HUGE_VAL));
+  EXPECT_THAT(answer.trimmed_means, ElementsAre(2.25, 3));
+  EXPECT_TRUE(
+      Fails(DigestOf(Values{1}).Describe({.trimmed_means = {{0.5, 0.5}}}),
+            Code::kInvalidArgument, "low < high"));
+}
+
+TEST(TDigest, PlacesAndTrimmedMeansStayCloseOnceItInterpolates) {
+  Values values(100'000);
+  std::ranges::iota(values, 0);
+  std::ranges::shuffle(values, std::mt19937_64(1));
+  const TDigest digest = DigestOf(values);
+  for (const TDigest& one : {digest, digest.Converted({50})}) {
+    const Distribution answer = one.Describe({.mid_ranks = {30'000},
+                                              .places = {0, 30'000, -1},
+                                              .trimmed_means = {{0.1, 0.3}}})
+                                    .value();
+    EXPECT_THAT(answer.mid_ranks,
+                ElementsAre(testing::DoubleNear(30'000, 200)));
+    EXPECT_THAT(answer.places,
+                ElementsAre(0, testing::DoubleNear(30'000, 200), 99'999));
+    EXPECT_THAT(answer.trimmed_means,
+                ElementsAre(testing::DoubleNear(20'000, 300)));
+  }
+}
+
 }  // namespace
 }  // namespace sketchd

@@ -1,6 +1,8 @@
 #include "core/sketch/top_k.h"
 
 #include <algorithm>
+#include <random>
+#include <set>
 #include <unordered_map>
 
 #include "tests/support/checks.h"
@@ -82,6 +84,56 @@ TEST(TopK, RefusesBadInputWithoutChanging) {
   EXPECT_THAT(sketch.Top(5).rows, ElementsAre(Row{"a", 1, 1, true}));
   EXPECT_TRUE(
       Fails(TopK::Create({.k = 0}), Code::kInvalidArgument, "k must be"));
+}
+
+// Ranking the whole table after every add is the slow way to the same answers.
+TEST(TopK, SaysWhatEachAddPushesOutAndWhatLeads) {
+  std::mt19937_64 random(1);
+  TopK watched = TopK::Create({.k = 5}).value();
+  TopK plain = watched;
+  const auto leaders = [&] {
+    std::set<std::string> items;
+    for (const Row& row : plain.Top(5).rows) items.insert(row.item);
+    return items;
+  };
+  size_t departures = 0;
+  // Heavy items come late, so that the table is halved while none stands out.
+  for (size_t i = 0; i < 2'300; ++i) {
+    const std::string item =
+        std::to_string(i < 2'100 ? 9'999 - i : random() % 20);
+    const WeightedItems input =
+        WeightedItems::Of({{item}}, {{i < 2'100 ? 1 : random() % 3}}, false);
+    const bool looks = i < 20 || i > 1'980;
+    const std::set<std::string> before =
+        looks ? leaders() : std::set<std::string>();
+    ASSERT_OK(plain.Apply(input));
+    const Departures left = watched.ApplyAndWatch(input).value();
+    if (!looks) continue;
+    std::set<std::string> after = leaders();
+    std::set<std::string> expected;
+    std::ranges::set_difference(before, after,
+                                std::inserter(expected, expected.end()));
+    // An item that is dropped just as it comes in was never seen to lead.
+    std::set<std::string> told(std::from_range, left.items);
+    told.erase(item);
+    ASSERT_EQ(told, expected) << i;
+    ASSERT_THAT(left.counts, ElementsAre(left.items.size()));
+    departures += told.size();
+    for (const TopK* sketch : {&watched, &plain})
+      ASSERT_EQ(TopK::Tally({{sketch}}, input).in_top[0], after.contains(item))
+          << i;
+  }
+  EXPECT_GT(departures, 100U);
+  EXPECT_EQ(watched.Top(5).rows, plain.Top(5).rows);
+}
+
+TEST(TopK, TalliesAUnion) {
+  const TopK a = TopKOf({.k = 1}, {{"x", "y"}}, {3, 2});
+  const TopK b = TopKOf({.k = 1}, {{"y"}}, {2});
+  const Tallies tallies =
+      TopK::Tally({{&a, &b}}, WeightedItems::Of({{"x", "y", "z"}}, {}, false));
+  EXPECT_THAT(tallies.counts, ElementsAre(3, 4, 0));
+  EXPECT_THAT(tallies.in_top, ElementsAre(0, 1, 0));
 }
 
 }  // namespace

@@ -69,7 +69,28 @@ std::string RandomOperation(std::mt19937& random) {
     return std::format("{{ texts: '{}' }}",
                        pick({"p", "q", "r", "s", "t", "T"}));
   };
-  switch (random() % 24) {
+  switch (random() % 32) {
+    case 15:
+    case 16:
+      return std::format("merge {{ destination: '{}' sources: '{}' {} }}",
+                         name(), name(),
+                         pick({"weights: 3", "into: INTO_EMPTIED",
+                               "into: INTO_REPLACED", "into: INTO_NEW"}));
+    case 17:
+      return std::format(
+          "update {{ name: '{}' expiry {{ at {{}} }} delete_if_past: true "
+          "only_if {{ {} }} }}",
+          name(), pick({"has_one: true", "has_none: true"}));
+    case 18:
+      return std::format("query {{ names: '{}' tally {} {} }}", name(), items(),
+                         pick({"", "skip_missing: true", "kind: 'topk'"}));
+    case 19:
+    case 20:
+    case 21:
+      return std::format(
+          "add {{ name: 'a' items {} report: true any_spec: true create {{ {} "
+          "}} }}",
+          items(), pick({"hll {}", "hll {}", "topk { k: 2 }"}));
     case 0:
       return std::format("create {{ name: '{}' spec {{ {} }} }}", name(),
                          spec());
@@ -413,6 +434,53 @@ TEST_F(Reports, ATopKSaysWhatLeftIt) {
   EXPECT_THAT(top.AddAndSeeLeft({"c"}).value(), IsEmpty());
   EXPECT_THAT(top.AddAndSeeLeft({"c", "d"}, {{2, 1}}).value(),
               ElementsAre("b"));
+}
+
+TEST_F(Reports, EachAddOfARunHearsItsOwnEvenOnARetry) {
+  std::string all = "request_id { client: 'x' sequence: 1 }";
+  for (const auto& [name, spec] :
+       {std::pair{"c", "countmin {}"},
+        {"h", "hll {}"},
+        {"t", "topk { k: 1 }"},
+        {"w", "topk { k: 1 } window { length { seconds: 3600 } }"}}) {
+    for (const char* item : {"c", "b", "c", "b"})
+      all += AddText(name, item,
+                     std::format("report: true create {{ {} }}", spec));
+  }
+  for (int tries = 0; tries < 2; ++tries) {
+    std::string heard;
+    for (const v1::OperationResult& result : Send(all).results())
+      heard += std::format("{}{}{} ", result.add().counts(0),
+                           result.add().changed() ? "!" : "",
+                           Joined(result.add().left(), ""));
+    EXPECT_EQ(heard, "1 1 2 2 1! 1! 0 0 0 1c 1b 1c 0 1c 1b 1c ");
+    Restart(SIGKILL);
+  }
+}
+
+TEST_F(Batches, AMergeInOneStepThatFailsLeavesItsDestinationWhole) {
+  const client::CountMin counts = Counts("c");
+  ASSERT_OK(counts.Add("a", 1'000));
+  ASSERT_OK(Counts("huge").Add("a", uint64_t{1} << 60));
+  ASSERT_OK(client_.Create("h", HllSpec()));
+  const auto merge = [&](const std::string& more) {
+    return client_.Call<v1::MergeResponse>(
+        Proto<v1::MergeRequest>("destination: 'c' " + more));
+  };
+  EXPECT_TRUE(Fails(merge("sources: 'huge' weights: 16 into: INTO_EMPTIED"),
+                    Code::kOutOfRange));
+  EXPECT_TRUE(Fails(merge("sources: ['h', 'h'] into: INTO_REPLACED"),
+                    Code::kFailedPrecondition, "kind differs"));
+  EXPECT_TRUE(Fails(merge("sources: 'gone' into: INTO_EMPTIED"),
+                    Code::kNotFound, "gone"));
+  EXPECT_TRUE(Fails(merge("sources: 'c' weights: [1, 2]"),
+                    Code::kInvalidArgument, "2 weights"));
+  Restart(SIGKILL);
+  EXPECT_EQ(counts.Count("a").value(), 1'000U);
+  EXPECT_FALSE(merge("sources: 'c' weights: 100").value().created());
+  EXPECT_EQ(counts.Count("a").value(), 101'000U);
+  ASSERT_OK(merge("into: INTO_EMPTIED"));
+  EXPECT_EQ(counts.Count("a").value(), 0U);
 }
 
 TEST_F(Reports, AFilterCanAddOnlyWhatIsAbsent) {

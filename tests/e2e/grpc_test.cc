@@ -132,6 +132,25 @@ TEST_F(Grpc, AStreamAnswersInOrderWithoutWaitingBetweenRequests) {
   EXPECT_TRUE(stream->Finish().ok());
 }
 
+TEST_F(Grpc, ABatchOnAStreamSeesTheNamesThatThoseBeforeItChanged) {
+  const auto stream = stub_.BatchStream(&context_);
+  // An add that was admitted for the old sketch would not fit the new one.
+  for (int k = 1; k <= 50; ++k) {
+    stream->Write(Proto<v1::BatchRequest>(std::format(
+        "operations {{ create {{ name: 'new' spec {{ topk {{ k: {} }} }} }} }} "
+        "operations {{ rename {{ name: 'new' new_name: 't' replace: true }} }}",
+        k)));
+    stream->Write(Proto<v1::BatchRequest>(
+        "operations { add { name: 't' items { texts: 'x' } } }"));
+  }
+  stream->WritesDone();
+  int replies = 0;
+  for (v1::BatchResponse response; stream->Read(&response); ++replies)
+    ASSERT_THAT(response.ShortDebugString(),
+                testing::Not(HasSubstr("failure")));
+  EXPECT_EQ(replies, 100);
+}
+
 TEST_F(Grpc, TaggedBatchesAreAnsweredWithTheirTags) {
   ASSERT_OK(client_.Create("h", HllSpec()));
   const auto stream = stub_.BatchStream(&context_);

@@ -11,8 +11,9 @@ namespace {
 
 class Fuzzing : public testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Each, Fuzzing,
-                         testing::Values("feed", "filter", "log", "request",
-                                         "sketch", "snapshot", "url"));
+                         testing::Values("feed", "filter", "log", "redis",
+                                         "request", "sketch", "snapshot",
+                                         "url"));
 
 TEST_P(Fuzzing, KeepsItsLaws) {
   const std::string& name = GetParam();

@@ -25,12 +25,13 @@ struct Target {
 Target Sketch(), FilterUpdate();  // core_targets.cc
 Target Log(), Snapshot();         // store_targets.cc
 Target Url(), Feed();             // text_targets.cc
+Target Redis();                   // redis_targets.cc
 Target Request();                 // wire_targets.cc
 
 inline std::map<std::string, Target> Targets() {
-  return {{"feed", Feed()},      {"filter", FilterUpdate()}, {"log", Log()},
-          {"sketch", Sketch()},  {"snapshot", Snapshot()},   {"url", Url()},
-          {"request", Request()}};
+  return {{"feed", Feed()},       {"filter", FilterUpdate()}, {"log", Log()},
+          {"sketch", Sketch()},   {"snapshot", Snapshot()},   {"url", Url()},
+          {"request", Request()}, {"redis", Redis()}};
 }
 
 inline void Require(

@@ -59,6 +59,7 @@ void CheckSameBatch(const Batch& batch, const v1::BatchRequest& request) {
                    plain.verb == Operation::kAdd      ? add.items()
                    : plain.verb == Operation::kRemove ? message.remove().items()
                    : plain.verb == Operation::kCount  ? query.count()
+                   : plain.verb == Operation::kTally  ? query.tally()
                                                       : query.contains());
     if (plain.verb != Operation::kAdd || !plain.malformed.ok()) continue;
     Require(plain.name == add.name() && plain.options.report == add.report() &&

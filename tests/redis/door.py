@@ -2,7 +2,14 @@
 
 import re
 
+from tests.redis.resp import Connection
 from tests.support.server import ServerTest, free_port
+
+
+def shown(reply):
+    if isinstance(reply.value, list):
+        return f"[{', '.join(map(shown, reply.value))}]"
+    return "None" if reply.value is None else reply.value.decode()
 
 
 class DoorTest(ServerTest):
@@ -19,3 +26,16 @@ class DoorTest(ServerTest):
         self.server.kill()
         self.server.wait()
         self.start()
+
+    def connect(self):
+        connection = Connection(self.door)
+        self.addCleanup(connection.close)
+        return connection
+
+    def check(self, script, connection=None):
+        """Pipelines lines of `command -> reply`. An error need only start as the line says."""
+        steps = [line.strip().split(" -> ") for line in script.strip().splitlines()]
+        replies = (connection or self.connect()).pipeline([words.split() for words, _ in steps])
+        for (words, expected), reply in zip(steps, replies):
+            self.assertEqual(shown(reply)[:len(expected) if reply.is_error else None], expected,
+                             f"{words} -> {reply}")

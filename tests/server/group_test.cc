@@ -56,6 +56,20 @@ class Served {
             std::views::transform(batch.answers, &Answer::status)};
   }
 
+  // Keeps a write in its sync until the next batch has been admitted.
+  void HoldBack(const std::string& name, Action action) {
+    store.files().SetHook([this](std::string_view what, const Path&) {
+      if (what == "sync" && is_first_sync_.exchange(false)) {
+        syncing_.set_value();
+        admitted_.get_future().wait();
+      }
+      return absl::OkStatus();
+    });
+    store.Send(name, std::move(action));
+    syncing_.get_future().wait();
+    when_started = [this] { admitted_.set_value(); };
+  }
+
   uint64_t Items(const std::string& name) {
     const ObjectPtr object = store.Find(name);
     return object ? object->Read()->stats({}).items : 0;
@@ -66,6 +80,9 @@ class Served {
   std::function<void()> when_started;
 
  private:
+  std::atomic<bool> is_first_sync_ = true;
+  std::promise<void> syncing_;
+  std::promise<void> admitted_;
   MemoryBudget budget_{uint64_t{1} << 30};
   Access access_;
   ServerClock clock_;
@@ -216,19 +233,7 @@ TEST(Groups, AnAtomicBatchThatWaitsForOneSketchShowsNothingAndHoldsUpNoOther) {
 
 TEST(Groups, AnAtomicBatchNeverFindsASketchBothMissingAndThere) {
   Served served;
-  std::promise<void> syncing;
-  std::promise<void> admitted;
-  std::atomic<bool> is_first = true;
-  served.store.files().SetHook([&](std::string_view what, const Path&) {
-    if (what == "sync" && is_first.exchange(false)) {
-      syncing.set_value();
-      admitted.get_future().wait();
-    }
-    return absl::OkStatus();
-  });
-  served.store.Send("a", action::Create{kCountMin});
-  syncing.get_future().wait();
-  served.when_started = [&] { admitted.set_value(); };
+  served.HoldBack("a", action::Create{kCountMin});
   const auto statuses =
       served.Send("atomic: true " + Adding("a") + Asking("a"));
   EXPECT_TRUE(Fails(statuses[0], Code::kAborted, "was created"));
@@ -254,6 +259,67 @@ TEST(Groups, AReadThatWaitedSeesNoSketchThatAnAtomicBatchChangedAndDeleted) {
   };
   EXPECT_TRUE(Fails(served.Send(Asking("a"))[0], Code::kNotFound));
   EXPECT_THAT(batch.get(), AllOk());
+}
+
+TEST(Groups, WritesOnTheirWayToOneSketchShareItsGrowth) {
+  MemoryBudget budget(1 << 30);
+  const SketchSpec spec = Resolve({BloomSpec{.capacity = 10'000}}).value();
+  Lease first(budget);
+  Lease second(budget);
+  const uint64_t alone = first.CoverGrowth("a", nullptr, spec, 9'000).value();
+  const uint64_t both = second.CoverGrowth("a", nullptr, spec, 9'000).value();
+  EXPECT_EQ(both - alone, BytesAt(spec, 18'000) - BytesAt(spec, 0));
+  EXPECT_GT(both, alone);
+  EXPECT_EQ(budget.used(), both);
+  first.Clear();
+  second.Clear();
+  EXPECT_EQ(budget.used(), 0U);
+}
+
+TEST(Groups, AnAddForAnySpecGoesToASketchThatAppearedOnItsWay) {
+  for (const bool any_spec : {false, true}) {
+    Served served;
+    served.HoldBack("a", action::Create{kCountMin});
+    const auto statuses = served.Send(
+        std::format("operations {{ add {{ name: 'a' items {{ texts: 'x' }} "
+                    "create {{ countmin {{ error: 0.3 }} }} any_spec: {} }} }}",
+                    any_spec));
+    EXPECT_EQ(statuses[0].code(), any_spec ? Code::kOk : Code::kAlreadyExists);
+    EXPECT_EQ(Served(served.store.files().Now()).Items("a"), any_spec);
+  }
+}
+
+TEST(Groups, AMergeInOneStepReplaysTheSameFromASnapshotThatRanBesideIt) {
+  Served served;
+  served.Send(Adding("a", kSmallCounts) + Adding("b", kSmallCounts));
+  std::future<absl::Status> snapshot;
+  {
+    std::promise<void> saving;
+    std::promise<void> written;
+    std::atomic<bool> is_first = true;
+    served.store.files().SetHook([&](auto, const Path& path) {
+      if (!path.string().contains(".log") && path != "data" &&
+          is_first.exchange(false)) {
+        saving.set_value();
+        written.get_future().wait();
+      }
+      return absl::OkStatus();
+    });
+    snapshot = std::async(std::launch::async,
+                          [&] { return served.store.partition().Snapshot(); });
+    saving.get_future().wait();
+    EXPECT_THAT(
+        served.Send("operations { merge { destination: 'a' sources: ['a', 'b'] "
+                    "weights: [2, 5] into: INTO_EMPTIED } }" +
+                    Adding("b")),
+        AllOk());
+    written.set_value();
+    ASSERT_OK(snapshot.get());
+    served.store.files().SetHook([](auto, auto) { return absl::OkStatus(); });
+  }
+  Served after(served.store.files().Now());
+  EXPECT_EQ(after.Items("a"), 7U);
+  EXPECT_EQ(after.store.ExportAll(), served.store.ExportAll());
 }
 
 // Every part of format version 2: runs, reports, shared ids and atomic merges.

@@ -57,7 +57,8 @@ class ServerTest(unittest.TestCase):
         self.server, log = self.spawn(*self.launcher, "sketchd", "--listen", self.address,
                                       "--http", self.http, *flags)
         self.log = log
-        self.addCleanup(lambda: self.assertNotRegex(log.read_text(), "Sanitizer|runtime error"))
+        self.addCleanup(lambda: self.assertIsNone(
+            re.search("Sanitizer|runtime error", log.read_text()), log.read_text()))
         eventually(lambda: self.server.poll() is not None or "listening on" in log.read_text())
         self.assertIsNone(self.server.poll(), log.read_text())
         self.address = re.search(r"listening on (\S+)", log.read_text())[1]

@@ -102,7 +102,8 @@ absl::StatusOr<CuckooEdit> Kind<CuckooFilter>::ReadRemoval(
 
 template <>
 bool Kind<CuckooFilter>::Answers(v1::QueryRequest::QuestionCase question) {
-  return Kind<BloomFilter>::Answers(question);
+  return question == v1::QueryRequest::kContains ||
+         question == v1::QueryRequest::kTally;
 }
 
 template <>

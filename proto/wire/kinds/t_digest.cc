@@ -35,11 +35,17 @@ template <>
 absl::StatusOr<DistributionQuestion> Kind<TDigest>::ReadQuestion(
     const TDigestSpec& /*spec*/, const v1::QueryRequest& request) {
   const v1::DistributionQuestion& asked = request.distribution();
-  SKETCHD_RETURN_IF_ERROR(
-      CheckCount(asked.quantiles_size() + asked.ranks_size()));
+  SKETCHD_RETURN_IF_ERROR(CheckCount(
+      asked.quantiles_size() + asked.ranks_size() + asked.mid_ranks_size() +
+      asked.places_size() + asked.trimmed_means_size()));
   DistributionQuestion question{
       {asked.quantiles().begin(), asked.quantiles().end()},
-      {asked.ranks().begin(), asked.ranks().end()}};
+      {asked.ranks().begin(), asked.ranks().end()},
+      asked.upper_quantiles(),
+      {asked.mid_ranks().begin(), asked.mid_ranks().end()},
+      {asked.places().begin(), asked.places().end()}};
+  for (const v1::Band& band : asked.trimmed_means())
+    question.trimmed_means.push_back({band.low(), band.high()});
   SKETCHD_RETURN_IF_ERROR(question.Check());
   return question;
 }
@@ -57,6 +63,11 @@ void Kind<TDigest>::WriteAnswer(const Distribution& answer,
   message.set_max(answer.max);
   message.set_mean(answer.mean);
   message.set_error(answer.error);
+  message.mutable_mid_ranks()->Add(answer.mid_ranks.begin(),
+                                   answer.mid_ranks.end());
+  message.mutable_places()->Add(answer.places.begin(), answer.places.end());
+  message.mutable_trimmed_means()->Add(answer.trimmed_means.begin(),
+                                       answer.trimmed_means.end());
 }
 
 template <>
@@ -68,7 +79,10 @@ Distribution Kind<TDigest>::ReadAnswer(const v1::QueryResponse& response) {
           message.min(),
           message.max(),
           message.mean(),
-          message.error()};
+          message.error(),
+          {message.mid_ranks().begin(), message.mid_ranks().end()},
+          {message.places().begin(), message.places().end()},
+          {message.trimmed_means().begin(), message.trimmed_means().end()}};
 }
 
 }  // namespace sketchd::wire

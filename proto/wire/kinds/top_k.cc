@@ -29,7 +29,8 @@ absl::StatusOr<WeightedItems> Kind<TopK>::ReadInput(const TopKSpec& spec,
 
 template <>
 bool Kind<TopK>::Answers(v1::QueryRequest::QuestionCase question) {
-  return question == v1::QueryRequest::kTop;
+  return question == v1::QueryRequest::kTop ||
+         question == v1::QueryRequest::kTally;
 }
 
 template <>

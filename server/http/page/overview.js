@@ -38,7 +38,7 @@ function ratesBetween(before, after, name) {
   /** @param {(method: import('./api.js').Method) => number | string} figure */
   const rate = (figure) => {
     const [then, now] = [before, after].map((status) => sum(status.methods
-      .filter((one) => one.transport === 'grpc' && one.method === (name ?? one.method))
+      .filter((one) => one.transport !== 'http' && one.method === (name ?? one.method))
       .map((one) => Number(figure(one)))));
     return (now - then) / seconds;
   };
@@ -79,7 +79,8 @@ function tiles(status, rates) {
  * @param {Status} after
  */
 function methods(before, after) {
-  const rows = after.methods.filter((one) => one.transport === 'grpc').map(({method}) => {
+  const names = new Set(after.methods.filter((one) => one.transport !== 'http').map((one) => one.method));
+  const rows = [...names].map((method) => {
     const rates = ratesBetween(before, after, method);
     return [method, ...[rates.calls, rates.items, rates.errors].map((rate) => format.number(rate || 0)), latency(rates.p99)];
   });

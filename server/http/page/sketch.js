@@ -78,7 +78,8 @@ export function sketch(name) {
     const before = JSON.stringify(info?.spec);
     info = (await call('info', {name})).sketch;
     if (JSON.stringify(info.spec) !== before) {
-      const question = info.questions[info.questions.length - 1];  // The last is the most particular.
+      // The last that has a view is the most particular.
+      const [question] = info.questions.filter((one) => one in VIEWS).slice(-1);
       view = stack(VIEWS[question](name, () => info), ...info.spec.window ? [overTime(name, SERIES[question])] : []);
       body.replaceChildren(view.element);
     }

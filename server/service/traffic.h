@@ -1,7 +1,5 @@
-#ifndef SKETCHD_SERVER_GRPC_TRAFFIC_H_
-#define SKETCHD_SERVER_GRPC_TRAFFIC_H_
-
-#include <grpcpp/support/byte_buffer.h>
+#ifndef SKETCHD_SERVER_SERVICE_TRAFFIC_H_
+#define SKETCHD_SERVER_SERVICE_TRAFFIC_H_
 
 #include <memory>
 
@@ -17,23 +15,27 @@ namespace sketchd {
 // At three quarters large messages are UNAVAILABLE, and at the limit all are.
 class Traffic : public std::enable_shared_from_this<Traffic> {
  public:
+  static constexpr size_t kSmallBytes = 128 << 10;
+
   Traffic(uint64_t max_bytes, uint64_t max_streams)
       : bytes_(max_bytes), streams_(max_streams) {}
 
+  uint64_t limit() const { return bytes_.limit(); }
+  // Whether buffers may be kept for later.
+  bool is_light() const { return bytes_.used() < bytes_.limit() / 4; }
   bool crowded() const { return bytes_.used() > bytes_.limit() / 2; }
 
   // Room for a request, with its parsed form and its command.
   absl::StatusOr<Lease> AdmitRequest(size_t bytes);
   absl::StatusOr<Lease> AdmitReply(size_t bytes) { return Admit(bytes, bytes); }
-  // Admits a reply for as long as gRPC holds the result.
-  absl::StatusOr<grpc::ByteBuffer> Carry(const grpc::Slice& reply);
+  // For a connection's buffers, which count whether there is room or not.
+  Lease NewLease() { return Lease(bytes_); }
 
   absl::StatusOr<Lease> OpenStream();
   // For a download that has to wait for its client, and so takes up a worker.
   absl::StatusOr<Lease> StartLongDownload();
 
  private:
-  static constexpr size_t kSmallBytes = 128 << 10;
   static constexpr uint64_t kMaxLongDownloads = 64;
 
   absl::StatusOr<Lease> Admit(size_t message_bytes, uint64_t cost);
@@ -46,4 +48,4 @@ class Traffic : public std::enable_shared_from_this<Traffic> {
 
 }  // namespace sketchd
 
-#endif  // SKETCHD_SERVER_GRPC_TRAFFIC_H_
+#endif  // SKETCHD_SERVER_SERVICE_TRAFFIC_H_

@@ -1,10 +1,10 @@
-#ifndef SKETCHD_SERVER_HTTP_BLOCKING_SERVICE_H_
-#define SKETCHD_SERVER_HTTP_BLOCKING_SERVICE_H_
+#ifndef SKETCHD_SERVER_SERVICE_BLOCKING_SERVICE_H_
+#define SKETCHD_SERVER_SERVICE_BLOCKING_SERVICE_H_
 
 #include "proto/wire/parser.h"
 #include "server/service/service.h"
 
-namespace sketchd::http {
+namespace sketchd {
 
 // One caller's way into the Service, for a thread that may wait.
 struct BlockingService {
@@ -30,6 +30,6 @@ struct BlockingService {
   Caller caller;
 };
 
-}  // namespace sketchd::http
+}  // namespace sketchd
 
-#endif  // SKETCHD_SERVER_HTTP_BLOCKING_SERVICE_H_
+#endif  // SKETCHD_SERVER_SERVICE_BLOCKING_SERVICE_H_

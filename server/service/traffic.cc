@@ -1,4 +1,4 @@
-#include "server/grpc/traffic.h"
+#include "server/service/traffic.h"
 
 #include <utility>
 
@@ -22,21 +22,6 @@ absl::StatusOr<Lease> Traffic::Admit(size_t message_bytes, uint64_t cost) {
 absl::StatusOr<Lease> Traffic::AdmitRequest(size_t bytes) {
   constexpr uint64_t kCallBytes = 8 << 10;
   return Admit(bytes, kCallBytes + 4 * bytes);
-}
-
-absl::StatusOr<grpc::ByteBuffer> Traffic::Carry(const grpc::Slice& reply) {
-  if (reply.size() <= kSmallBytes / 8) return grpc::ByteBuffer(&reply, 1);
-  struct Held {
-    std::shared_ptr<Traffic> traffic;
-    Lease share;
-    grpc::Slice reply;
-  };
-  SKETCHD_ASSIGN_OR_RETURN(Lease share, AdmitReply(reply.size()));
-  const grpc::Slice counted(
-      const_cast<uint8_t*>(reply.begin()), reply.size(),
-      [](void* held) { delete static_cast<Held*>(held); },
-      new Held{shared_from_this(), std::move(share), reply});
-  return grpc::ByteBuffer(&counted, 1);
 }
 
 absl::StatusOr<Lease> Traffic::OpenStream() {
