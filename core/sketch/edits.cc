@@ -64,7 +64,7 @@ Applied AddAndReport(const Editing& edit, std::type_identity<CountMin> /*kind*/,
   report.counts = edit.Ask<CountMin>(input.hashes).estimates;
   if (input.hashes.size() == 1) return applied;
   // An item's later repeats are not yet part of its count.
-  absl::flat_hash_map<Hash, uint64_t> later;
+  absl::flat_hash_map<Hash, uint64_t> later(2 * input.hashes.size());
   for (size_t i = input.hashes.size(); i-- > 0;) {
     uint64_t& weight = later[input.hashes[i]];
     report.counts[i] -= weight;

@@ -11,6 +11,7 @@ namespace sketchd::redis {
 
 // The version of Redis whose commands and replies these follow.
 inline constexpr std::string_view kRedisVersion = "8.8.0";
+inline constexpr int kBloomModuleVersion = 80'800;
 
 // A row in the table of commands.
 struct Command {
@@ -35,6 +36,7 @@ struct Command {
   // is at 1, unless this is 0.
   int last_key = effect == kNone ? 0 : 1;
   bool needs_token = true;
+  std::string_view only_subcommand;
 };
 
 using Commands = std::span<const Command>;

@@ -18,7 +18,8 @@ struct Length {
   size_t end = 0;  // Of its line.
 };
 
-Length LengthAt(std::string_view input, size_t mark) {
+[[gnu::always_inline]] inline Length LengthAt(std::string_view input,
+                                              size_t mark) {
   constexpr size_t kMostDigits = 10;
   size_t value = 0;
   size_t next = mark + 1;

@@ -73,7 +73,9 @@ absl::Status Hello(LoneRequest& request) {
   out.Bulk("id"), out.Count(client.id);
   out.Bulk("mode"), out.Bulk("standalone");
   out.Bulk("role"), out.Bulk("master");
-  out.Bulk("modules"), out.Array(0);
+  out.Bulk("modules"), out.Array(1), out.Map(2);
+  out.Bulk("name"), out.Bulk("bf");
+  out.Bulk("ver"), out.Integer(kBloomModuleVersion);
   return absl::OkStatus();
 }
 

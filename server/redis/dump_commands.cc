@@ -27,9 +27,12 @@ struct Iterator {
   bool is_last = false;
 };
 
-absl::StatusOr<Iterator> ReadIterator(std::string_view word) {
-  if (const auto number = ToInteger(word, 0)) return Iterator::From(*number);
-  return RedisError("ERR the iterator must be 0, or one that SCANDUMP gave");
+absl::StatusOr<Iterator> ReadIterator(const LoneRequest& request) {
+  const std::optional<int64_t> number = ToInteger(request.arguments[1]);
+  if (number >= 0) return Iterator::From(*number);
+  if (request.family.kind == "cuckoo") return RedisError("Invalid position");
+  return number ? RedisError("ERR the iterator cannot be negative")
+                : RedisError("Second argument must be numeric");
 }
 
 absl::StatusOr<Transfer> ExportOf(const LoneRequest& request) {
@@ -54,8 +57,7 @@ absl::Status CheckFilter(const LoneRequest& request) {
 }  // namespace
 
 absl::Status ScanDump(LoneRequest& request) {
-  SKETCHD_ASSIGN_OR_RETURN(const Iterator previous,
-                           ReadIterator(request.arguments[1]));
+  SKETCHD_ASSIGN_OR_RETURN(const Iterator previous, ReadIterator(request));
   SKETCHD_RETURN_IF_ERROR(CheckFilter(request));
   Replies& out = request.out;
   if (previous.is_last) {
@@ -86,8 +88,7 @@ absl::Status ScanDump(LoneRequest& request) {
 }
 
 absl::Status LoadChunk(LoneRequest& request) {
-  SKETCHD_ASSIGN_OR_RETURN(const Iterator iterator,
-                           ReadIterator(request.arguments[1]));
+  SKETCHD_ASSIGN_OR_RETURN(const Iterator iterator, ReadIterator(request));
   SKETCHD_RETURN_IF_ERROR(wire::CheckName(request.arguments[0]));
   // Redis's first chunk has the iterator 1.
   if (iterator.end == 0)

@@ -107,13 +107,14 @@ absl::Status BloomReserve(Request& request) {
       is_nonscaling = true;
     } else if (!IsKeyword(words[i], "EXPANSION")) {
       return RedisError("ERR unknown argument {}", Shown(words[i]));
-    } else if (++i == words.size() ||
-               !(expansion = ToInteger(words[i], 0, kMaxExpansion))) {
-      return RedisError("ERR expansion must be from 0 to {}", kMaxExpansion);
+    } else if (++i == words.size() || !(expansion = ToInteger(words[i]))) {
+      return RedisError("ERR expansion needs a whole number");
     }
   }
-  if (is_nonscaling && expansion > 0)
+  if (is_nonscaling && expansion.value_or(0) != 0)
     return RedisError("Nonscaling filters cannot expand");
+  if (expansion.value_or(0) < 0 || expansion > kMaxExpansion)
+    return RedisError("ERR expansion must be from 0 to {}", kMaxExpansion);
   return request.Create(
       BloomOptions{*capacity, *error, is_nonscaling || expansion == 0}.spec());
 }

@@ -49,9 +49,6 @@ absl::Status KeyType(Request& request) {
 
 absl::Status KeyMemory(Request& request) {
   const Arguments words = request.arguments;
-  if (!IsKeyword(words[0], "USAGE"))
-    return NoSuchSubcommand(request.name, words[0]);
-  if (words.size() == 1) return WrongArity("memory|usage");
   if (words.size() != 2 &&
       (words.size() != 4 || !IsKeyword(words[2], "SAMPLES") ||
        !ToInteger(words[3], 0)))
@@ -182,7 +179,13 @@ Commands KeyCommands() {
       {"expire", kKeys, -3, ExpireKey<seconds, false>, kWrites},
       {"expireat", kKeys, -3, ExpireKey<seconds, true>, kWrites},
       {"expiretime", kKeys, 2, KeyExpiry<seconds, true>, kReads},
-      {"memory", kKeys, -2, KeyMemory, kReads, 0},
+      {.name = "memory",
+       .family = kKeys,
+       .arity = -3,
+       .run = KeyMemory,
+       .effect = kReads,
+       .last_key = 0,
+       .only_subcommand = "USAGE"},
       {"persist", kKeys, 2, PersistKey, kWrites},
       {"pexpire", kKeys, -3, ExpireKey<Duration, false>, kWrites},
       {"pexpireat", kKeys, -3, ExpireKey<Duration, true>, kWrites},

@@ -14,7 +14,8 @@ namespace sketchd::redis {
 namespace {
 
 template <class Number>
-std::optional<Number> ToNumber(std::string_view word) {
+[[gnu::always_inline]] inline std::optional<Number> ToNumber(
+    std::string_view word) {
   Number number{};
   const char* end = word.data() + word.size();
   if (std::from_chars(word.data(), end, number) != std::from_chars_result{end})
@@ -124,6 +125,7 @@ void Request::AddItem(std::string_view item, uint64_t weight) {
 void Request::AddValue(double value) {
   Operation& add = batch_.operations.back();
   add.form = wire::ItemsView::kNone;
+  add.items = {};
   batch_.values.push_back(value);
   ++add.values.count;
 }

@@ -195,6 +195,10 @@ absl::Status ServerInfo(LoneRequest& request) {
   });
   add("Persistence", [] { return "loading:0\r\naof_enabled:1\r\n"; });
   add("Replication", [] { return "role:master\r\n"; });
+  // Clients look here to learn whether there are commands such as BF.ADD.
+  add("Modules", [] {
+    return std::format("module:name=bf,ver={}\r\n", kBloomModuleVersion);
+  });
   add("Cluster", [] { return "cluster_enabled:0\r\n"; });
   add("Keyspace", [&] {
     const uint64_t keys = CountKeys(request.server).value_or(0);
@@ -207,9 +211,6 @@ absl::Status ServerInfo(LoneRequest& request) {
 // Those of Redis's settings that have a meaning here.
 absl::Status ServerConfig(Request& request) {
   using Setting = std::pair<std::string, std::string>;
-  if (!IsKeyword(request.arguments[0], "GET"))
-    return NoSuchSubcommand(request.name, request.arguments[0]);
-  if (request.rest().empty()) return WrongArity("config|get");
   std::vector<Setting> others = {
       {"appendfsync", "always"},
       {"appendonly", "yes"},
@@ -287,7 +288,11 @@ Commands ServerCommands() {
   using enum Command::Effect;
   static constexpr Command kRows[] = {
       {"command", kServer, -1, DescribeCommands},
-      {"config", kServer, -2, ServerConfig},
+      {.name = "config",
+       .family = kServer,
+       .arity = -3,
+       .run = ServerConfig,
+       .only_subcommand = "GET"},
       {"dbsize", kServer, 1, DatabaseSize, kReads, 0},
       {"flushall", kServer, -1, FlushKeys, kWrites, 0},
       {"flushdb", kServer, -1, FlushKeys, kWrites, 0},

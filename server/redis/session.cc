@@ -43,7 +43,9 @@ size_t Session::Take(std::string_view input) {
 
 bool Session::TakeOne(std::string_view bytes, Arguments words, bool is_known) {
   if (words.empty()) return true;
-  const Command* command = FindCommand(words[0]);
+  if (words[0] != last_name_)
+    last_command_ = FindCommand(last_name_ = words[0].substr(0, 64));
+  const Command* command = last_command_;
   if (const absl::Status refusal = Check(command, words, is_known);
       !refusal.ok()) {
     if (transaction_) transaction_->has_failed = true;
@@ -70,6 +72,9 @@ absl::Status Session::Check(const Command* command, Arguments words,
         IsKeyword(words[0], "POST") || IsKeyword(words[0], "Host:");
     return NoSuchCommand(words[0]);
   }
+  if (words.size() > 1 && !command->only_subcommand.empty() &&
+      !IsKeyword(words[1], command->only_subcommand))
+    return NoSuchSubcommand(command->name, words[1]);
   if (!command->Takes(words.size())) return WrongArity(command->name);
   if (!is_known && command->needs_token) {
     const absl::Status stranger = Unauthenticated("it has no token");

@@ -73,6 +73,9 @@ class Session {
   Door& door_;
   Client client_;
   CommandReader reader_;
+  // A pipeline mostly repeats one command.
+  std::string last_name_;
+  const Command* last_command_ = nullptr;
   std::optional<Transaction> transaction_;
   Replies out_;
 

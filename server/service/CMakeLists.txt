@@ -13,6 +13,7 @@ sketchd_library(service
     blocklist_writes.cc
     call_stats.cc
     cluster_finder.cc
+    combiner.cc
     edits.cc
     group_builder.cc
     lists.cc

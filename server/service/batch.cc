@@ -14,10 +14,17 @@ bool CanBeAPart(const Operation& operation) {
          (operation.weights.count == 0 || operation.weights.count == items);
 }
 
+// A door often gives the very same bytes.
+bool IsSame(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.data() == b.data() || a == b);
+}
+
 bool DifferOnlyInItems(const Operation& a, const Operation& b) {
   return a.verb == b.verb && a.name == b.name && a.form == b.form &&
-         a.kind == b.kind && a.options == b.options && a.peek == b.peek &&
-         a.allow_stale == b.allow_stale && a.create == b.create &&
+         IsSame(a.kind, b.kind) && a.options == b.options && a.peek == b.peek &&
+         a.allow_stale == b.allow_stale &&
+         (a.create && b.create ? IsSame(*a.create, *b.create)
+                               : a.create == b.create) &&
          a.expiry == b.expiry && a.time == b.time &&
          (a.values.count == 0) == (b.values.count == 0) &&
          (a.weights.count == 0) == (b.weights.count == 0);
@@ -93,6 +100,20 @@ void Batch::GoBackTo(const Mark& mark) {
   items.resize(mark.items);
   values.resize(mark.values);
   weights.resize(mark.weights);
+}
+
+void Batch::Append(const Batch& other) {
+  for (const Operation& operation : other.operations) {
+    Operation& copy = operations.emplace_back(operation);
+    copy.items.first +=
+        copy.form == wire::ItemsView::kItems ? items.size() : hashes.size();
+    copy.values.first += values.size();
+    copy.weights.first += weights.size();
+  }
+  items.append_range(other.items);
+  hashes.insert(hashes.end(), other.hashes.begin(), other.hashes.end());
+  values.insert(values.end(), other.values.begin(), other.values.end());
+  weights.insert(weights.end(), other.weights.begin(), other.weights.end());
 }
 
 size_t Batch::bytes() const {

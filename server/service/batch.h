@@ -64,7 +64,8 @@ struct Operation {
   absl::Status malformed;  // What is wrong with its items.
   std::optional<std::string_view>
       bytes;  // The request, if it came in protobuf's bytes.
-  std::unique_ptr<v1::Operation> message;  // For kMessage, and for documents.
+  std::shared_ptr<const v1::Operation>
+      message;  // For kMessage, and for documents.
 };
 
 // What comes of an operation. The rest counts only if the status is OK.
@@ -114,6 +115,8 @@ struct Batch {
     return {operations.size(), items.size(), values.size(), weights.size()};
   }
   void GoBackTo(const Mark& mark);
+  // Adds the other's operations, which still point where they did.
+  void Append(const Batch& other);
   // The room that its lists have.
   size_t bytes() const;
   // Empties it, and keeps that room.

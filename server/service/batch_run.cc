@@ -345,8 +345,8 @@ class BatchRun {
   Done when_committed_;
 };
 
-Task Service::Call(Caller caller, Batch& batch, Lease& share,
-                   std::shared_ptr<BatchOrder> order) {
+Task Service::Walk(const Caller& caller, Batch& batch, Lease& share,
+                   BatchOrder* order) {
   if (order) {
     SKETCHD_CO_RETURN_IF_ERROR(
         co_await Until([&](Done start) { order->Enter(std::move(start)); }));
@@ -356,11 +356,28 @@ Task Service::Call(Caller caller, Batch& batch, Lease& share,
   absl::Status status = grants.status();
   bool has_stepped_aside = false;
   if (grants.ok()) {
-    BatchRun run(*this, caller, **grants, batch, share, order.get());
+    BatchRun run(*this, caller, **grants, batch, share, order);
     status = co_await run.AnswerAll();
     has_stepped_aside = run.has_stepped_aside();
   }
   if (order) order->Leave(has_stepped_aside);
+  co_return status;
+}
+
+Task Service::Call(Caller caller, Batch& batch, Lease& share,
+                   std::shared_ptr<BatchOrder> order) {
+  // What is passed to another server goes alone, with its own deadline.
+  const bool combines =
+      !order && Combiner::Takes(batch) &&
+      (!router_.peers() ||
+       router_.HolderOf(router_.PartitionOf(batch.operations[0].name)));
+  absl::Status status;
+  if (combines) {
+    status = co_await Until(
+        [&](Done done) { combiner_.Join(caller, batch, std::move(done)); });
+  } else {
+    status = co_await Walk(caller, batch, share, order.get());
+  }
   if (status.ok()) stats_.Count(caller, batch);
   co_return status;
 }

@@ -6,16 +6,6 @@
 
 namespace sketchd {
 
-namespace {
-
-bool Deletes(const Action& action, const Partition& partition) {
-  const auto* update = std::get_if<action::UpdateIf>(&action);
-  return update ? update->expiry.at && *update->expiry.at <= partition.Now()
-                : std::holds_alternative<action::Delete>(action);
-}
-
-}  // namespace
-
 absl::Status CheckRequestId(const std::optional<RequestId>& id, size_t writes) {
   if (!id) return absl::OkStatus();
   if (id->client.empty() || id->client.size() > wire::kMaxClientIdBytes) {
@@ -48,7 +38,7 @@ bool GroupBuilder::is_full() const {
 
 GroupBuilder::Sighting GroupBuilder::Find(std::string_view name) const {
   if (const auto found = foreseen_.find(name); found != foreseen_.end()) {
-    const auto& [object, spec] = found->second;
+    const auto& [object, spec, expiry] = found->second;
     return {object, spec ? &*spec : nullptr};
   }
   ObjectPtr object = partition_.Find(name);
@@ -129,30 +119,58 @@ const SketchSpec* GroupBuilder::SpecOfUnion(const action::Unite& unite) const {
   return first;
 }
 
+Expiry GroupBuilder::ExpiryOf(std::string_view name) const {
+  if (const auto found = foreseen_.find(name); found != foreseen_.end())
+    return found->second.expiry;
+  const ObjectPtr object = partition_.Find(name);
+  return object ? object->expiry() : Expiry();
+}
+
 void GroupBuilder::ForeseeNames(const Command& command) {
-  const auto created_with = [&](const SketchSpec* spec) {
+  const auto foresee = [&](Foreseen next) {
+    foreseen_[std::string(command.name)] = std::move(next);
+  };
+  const auto created_with = [&](const SketchSpec* spec,
+                                const ExpiryRule& rule) {
     if (spec && !Find(command.name).spec)
-      foreseen_[std::string(command.name)] = {nullptr, *spec};
+      foresee({nullptr, *spec, Expiry::From(rule, partition_.Now())});
+  };
+  const auto updated_with = [&](const ExpiryRule& rule,
+                                const ExpiryConditions& conditions) {
+    const Sighting present = Find(command.name);
+    const Instant now = partition_.Now();
+    const Expiry next = Expiry::From(rule, now);
+    if (present.spec && conditions.Allow(ExpiryOf(command.name), next))
+      foresee(next.at > now ? Foreseen{present.object, *present.spec, next}
+                            : Foreseen());
   };
   const Action& action = command.action;
   if (const auto* create = std::get_if<action::Create>(&action)) {
-    created_with(&create->spec);
+    created_with(&create->spec, create->expiry);
   } else if (const auto* edit = std::get_if<action::Edit>(&action)) {
-    if (edit->create) created_with(&edit->spec);
+    if (edit->create) created_with(&edit->spec, *edit->create);
   } else if (const auto* unite = std::get_if<action::Unite>(&action)) {
-    created_with(SpecOfUnion(*unite));
+    created_with(SpecOfUnion(*unite), {});
+  } else if (const auto* update = std::get_if<action::Update>(&action)) {
+    updated_with(update->expiry, {});
+  } else if (const auto* update_if = std::get_if<action::UpdateIf>(&action)) {
+    updated_with(update_if->expiry, update_if->conditions);
   } else if (const auto* combine = std::get_if<action::Combine>(&action)) {
-    if (const auto spec = SpecAfter(*combine, command.name); spec.ok())
-      foreseen_[std::string(command.name)] = {nullptr, *spec};
-  } else if (Deletes(action, partition_)) {
-    foreseen_[std::string(command.name)] = {};
+    const auto spec = SpecAfter(*combine, command.name);
+    Expiry expiry =
+        combine->keeps_spec_and_expiry() ? ExpiryOf(command.name) : Expiry();
+    if (combine->with_expiry && !combine->sources.empty())
+      expiry = ExpiryOf(combine->sources[0].name);
+    if (spec.ok()) foresee({nullptr, *spec, expiry});
+  } else if (std::holds_alternative<action::Delete>(action)) {
+    foresee({});
   } else if (const auto* rename = std::get_if<action::Rename>(&action)) {
     const Sighting from = Find(command.name);
     if (!from.spec || (!rename->replace && Find(rename->new_name).spec)) return;
     growth_[rename->new_name] =
         std::exchange(growth_[std::string(command.name)], {});
-    Foreseen moved{from.object, *from.spec};
-    foreseen_[std::string(command.name)] = {};
+    Foreseen moved{from.object, *from.spec, ExpiryOf(command.name)};
+    foresee({});
     foreseen_[rename->new_name] = std::move(moved);
   }
 }

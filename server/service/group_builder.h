@@ -76,8 +76,10 @@ class GroupBuilder {
   struct Foreseen {
     ObjectPtr object;
     std::optional<SketchSpec> spec;
+    Expiry expiry;  // A conditional update may delete it, or not, by this.
   };
 
+  Expiry ExpiryOf(std::string_view name) const;
   void ForeseeNames(const Command& command);
   // Null if apply will refuse it, or find no source.
   const SketchSpec* SpecOfUnion(const action::Unite& unite) const;

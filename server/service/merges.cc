@@ -44,17 +44,15 @@ absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
   SKETCHD_RETURN_IF_ERROR(CheckHasSources(request));
   std::vector<NamedObject> sources;
   if (!request.sources().empty()) {
-    SKETCHD_ASSIGN_OR_RETURN(sources, Select(finder, {request.sources(), "",
-                                                      request.skip_missing()}));
+    SKETCHD_ASSIGN_OR_RETURN(
+        sources, Select(finder, {request.sources(), "", request.skip_missing(),
+                                 /*is_use=*/true, request.kind()}));
   }
   const NamedObject destination{request.destination(),
                                 partition.Find(request.destination())};
-  for (const NamedObject* named :
-       {&destination, sources.empty() ? &destination : &sources[0]}) {
-    if (named->object)
-      SKETCHD_RETURN_IF_ERROR(
-          CheckKind(named->name, named->object->spec(), request.kind()));
-  }
+  if (destination.object)
+    SKETCHD_RETURN_IF_ERROR(CheckKind(
+        destination.name, destination.object->spec(), request.kind()));
   std::erase_if(sources, [&](const NamedObject& source) {
     return source.name == destination.name ||
            source.object == destination.object;

@@ -45,13 +45,13 @@ absl::Status SelectAll(Finder& finder, Query& query) {
   SKETCHD_ASSIGN_OR_RETURN(
       query.selected,
       Select(finder, {request.names(), request.prefix(), request.skip_missing(),
-                      !request.peek()}));
+                      !request.peek(), request.kind()}));
   if (!request.has_similarity()) return absl::OkStatus();
   SKETCHD_ASSIGN_OR_RETURN(
       query.compared,
       Select(finder,
              {request.similarity().names(), request.similarity().prefix(),
-              request.skip_missing(), !request.peek()}));
+              request.skip_missing(), !request.peek(), request.kind()}));
   return absl::OkStatus();
 }
 
@@ -362,7 +362,7 @@ absl::Status RunQuery(Finder& finder, Workspace& workspace,
 
   const NamedObject& first = either.front();
   const SketchSpec& spec = first.object->spec();
-  SKETCHD_RETURN_IF_ERROR(CheckKind(first.name, spec, request.kind()));
+
   return VisitKind(spec.kind, [&]<class S>(const auto& typed) {
     if (!wire::Kind<S>::Answers(request.question_case()))
       return WrongQuestion(first.name, spec);

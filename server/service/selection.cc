@@ -117,7 +117,7 @@ absl::Status CheckUnionSize(size_t sketches) {
 
 absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
                                                 const Selector& selector) {
-  const auto& [names, prefix, skip_missing, is_use] = selector;
+  const auto& [names, prefix, skip_missing, is_use, kind] = selector;
   if (names.empty() && prefix.empty()) return wire::CheckName("");
   SKETCHD_RETURN_IF_ERROR(CheckUnionSize(names.size()));
   std::vector<NamedObject> selected;
@@ -128,7 +128,11 @@ absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
         !named.insert(name).second)
       return absl::OkStatus();
     absl::StatusOr<ObjectPtr> object = finder.Find(name, selector.is_use);
-    if (object.ok()) selected.push_back({name, *object});
+    if (object.ok()) {
+      SKETCHD_RETURN_IF_ERROR(
+          CheckKind(name, (*object)->spec(), selector.kind));
+      selected.push_back({name, *object});
+    }
     return may_be_missing && absl::IsNotFound(object.status())
                ? absl::OkStatus()
                : object.status();

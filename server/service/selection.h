@@ -34,6 +34,7 @@ struct Selector {
   std::string prefix;
   bool skip_missing = false;
   bool is_use = true;
+  std::string_view kind;  // Each must be of it, unless it is empty.
 };
 absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
                                                 const Selector& selector);

@@ -8,6 +8,7 @@
 #include "server/service/batch_codec.h"
 #include "server/service/batch_order.h"
 #include "server/service/call_stats.h"
+#include "server/service/combiner.h"
 #include "server/service/router.h"
 
 namespace sketchd {
@@ -106,6 +107,10 @@ class Service {
     return Authorize(*grants, request);
   }
 
+  // batch_run.cc
+  Task Walk(const Caller& caller, Batch& batch, Lease& share,
+            BatchOrder* order);
+
   // Awaits `serve(caller)` if the caller may make the request, and counts it.
   template <class Request>
   Task Counted(Caller caller, const Request& request, auto serve) {
@@ -201,6 +206,10 @@ class Service {
   // For sketches from other servers.
   const Resources fetched_{budget_, workers_};
   Router router_;
+  Lease no_share_{budget_};  // Only reads add to one.
+  Combiner combiner_{[this](const Caller& caller, Batch& edits) {
+    return Walk(caller, edits, no_share_, nullptr);
+  }};
   // Jobs that call other servers have their own pool. With one pool, two busy
   // servers could each wait for the other forever. The pools come last, so that
   // they end first.

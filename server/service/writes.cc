@@ -110,7 +110,7 @@ void AnswerWrite(const Operation& operation, const Share& share,
     answer.error = outcome.result->stats.error;
     answer.created = share.created();
     answer.is_late = !outcome.result->receipt;
-    if (operation.options.report) answer.report = share.report();
+    if (operation.options.report) share.CopyReportTo(answer.report);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "server/store/command.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "core/base/checksum.h"
@@ -60,25 +61,23 @@ std::span<const uint8_t> Share::flags() const {
   return {all->data() + first_item, std::min(items, all->size() - first_item)};
 }
 
-Report Share::report() const {
+void Share::CopyReportTo(Report& part) const {
   const Report& all = outcome.report;
-  if (first_item > all.counts.size() || items >= all.counts.size()) return all;
-  const std::span counts =
-      std::span(all.counts)
-          .subspan(first_item)
-          .first(std::min(items, all.counts.size() - first_item));
-  const auto sum_of = [](std::span<const uint64_t> some) {
-    return std::ranges::fold_left(some, uint64_t{0}, std::plus());
-  };
-  Report part{{counts.begin(), counts.end()},
-              all.changed && sum_of(counts) > 0};
-  if (!all.left.empty() && sum_of(counts) > 0) {
-    part.left.assign_range(
-        all.left |
-        std::views::drop(sum_of(std::span(all.counts).first(first_item))) |
-        std::views::take(sum_of(counts)));
+  if (first_item > all.counts.size() || items >= all.counts.size())
+    return void(part = all);
+  const auto first = all.counts.begin() + first_item;
+  uint64_t sum = 0;
+  for (const uint64_t count :
+       std::span(first, all.counts.end()) | std::views::take(items)) {
+    part.counts.push_back(count);
+    sum += count;
   }
-  return part;
+  part.changed = all.changed && sum > 0;
+  if (all.left.empty() || sum == 0) return;
+  const uint64_t before =
+      std::accumulate(all.counts.begin(), first, uint64_t{0});
+  part.left.assign_range(all.left | std::views::drop(before) |
+                         std::views::take(sum));
 }
 
 Outcome Share::Copy() const {
@@ -92,9 +91,10 @@ Outcome Share::Copy() const {
           return ForKind<AnyReceipt, S>(whole);
         }
       });
-  return {outcome.status,
-          Result{created(), result.spec, result.stats, result.expiry, receipt},
-          report()};
+  Outcome copy{outcome.status, Result{created(), result.spec, result.stats,
+                                      result.expiry, receipt}};
+  CopyReportTo(copy.report);
+  return copy;
 }
 
 std::vector<Command> Command::Split() const {

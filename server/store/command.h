@@ -166,7 +166,8 @@ struct Share {
   bool created() const { return is_first && outcome.result->created; }
   // Empty if the write has no flags.
   std::span<const uint8_t> flags() const;
-  Report report() const;
+  // `part` must be empty.
+  void CopyReportTo(Report& part) const;
   // As if the part had been a command.
   Outcome Copy() const;
 

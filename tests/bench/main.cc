@@ -14,7 +14,7 @@ ABSL_FLAG(std::string, synced_redis, "",
 ABSL_FLAG(std::vector<std::string>, parts,
           std::vector<std::string>({"local", "merges", "threads", "client",
                                     "steady", "interfaces", "calls", "batches",
-                                    "unary"}),
+                                    "unary", "redis"}),
           "What to run; there are also blocklist, cluster, snapshots and many");
 ABSL_FLAG(std::string, kinds, "", "Only these rows, such as Bloom,Top-K");
 ABSL_FLAG(std::string, cases, "", "Only these columns, such as Usual,Skewed");
@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
       {"calls", bench::RunSmallCalls},    {"blocklist", bench::RunBlocklist},
       {"snapshots", bench::RunSnapshots}, {"cluster", bench::RunCluster},
       {"many", bench::RunManySketches},   {"batches", bench::RunBatches},
-      {"unary", bench::RunUnaryCalls}};
+      {"unary", bench::RunUnaryCalls},    {"redis", bench::RunRedisDoor}};
   bench::Workload workload(
       {absl::GetFlag(FLAGS_redis), absl::GetFlag(FLAGS_synced_redis),
        absl::GetFlag(FLAGS_kinds), absl::GetFlag(FLAGS_cases),

@@ -68,7 +68,7 @@ Part RunInProcess, RunMerges, RunThreads;  // in_process.cc
 Part RunOverNetwork, RunSteadyLoad;        // over_network.cc
 Part RunBatches, RunUnaryCalls;            // batches.cc
 Part RunInterfaces, RunSmallCalls, RunCluster, RunBlocklist, RunSnapshots,
-    RunManySketches;
+    RunManySketches, RunRedisDoor;
 
 }  // namespace sketchd::bench
 

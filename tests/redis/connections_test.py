@@ -45,6 +45,18 @@ class Connections(DoorTest):
         self.assertCountEqual([(shown(added), shown(asked)) for added, _, asked in replies],
                               [(f"[{count}]",) * 2 for count in range(1, 201)])
 
+    def test_a_transaction_sees_whether_its_own_conditional_expiry_deleted_a_key(self):
+        self.start()
+        self.check("""
+            TOPK.RESERVE k 1 -> OK
+            MULTI -> OK
+            EXPIRE k -1 XX -> QUEUED
+            TOPK.ADD k x -> QUEUED
+            EXPIRE k 900 -> QUEUED
+            EXPIRE k -1 XX -> QUEUED
+            PFADD k x -> QUEUED
+            EXEC -> [0, [None], 1, 1, 1]""")
+
     def test_a_transaction_that_is_refused_or_abandoned_changes_nothing(self):
         self.start()
         self.check("""

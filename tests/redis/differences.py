@@ -29,6 +29,8 @@ def essence(command, reply):
         return Reply("-", reply.value.partition(b" ")[0])
     if command.name == "MEMORY" and reply.type == ":":
         return reply.type
+    if command.name.startswith("TDIGEST.") and reply.type in "$," and reply.value != b"nan":
+        return Reply(reply.type, float(reply.value))  # One number has several spellings.
     if not isinstance(reply.value, list):
         return reply
     if command.name == "KEYS":
@@ -69,6 +71,9 @@ KNOWN = {
     "Dumps hold each server's own bytes, so each finds its own fault with other bytes.":
         lambda command, theirs, ours: command.name.endswith("LOADCHUNK")
         and theirs.is_error and ours.is_error,
+    "We check that all of a merge's keys are of one kind before we compare their sizes.":
+        lambda command, theirs, ours: says(theirs, "^-CMS: width/depth")
+        and says(ours, "^-WRONGTYPE"),
     "We refuse unknown options that Redis ignores.":
         lambda command, theirs, ours: BAD_WORD in command.words and ours.is_error
         and command.name in ("BF.RESERVE", "CF.RESERVE", "TDIGEST.MERGE")
