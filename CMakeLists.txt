@@ -29,9 +29,12 @@ if(SKETCHD_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
-  include(cmake/Precompile.cmake)
 elseif(SKETCHD_PROGRAMS)
   add_subdirectory(examples EXCLUDE_FROM_ALL)
+endif()
+
+if(SKETCHD_PROGRAMS)
+  include(cmake/Precompile.cmake)
 endif()
 
 if(SKETCHD_INSTALL)

@@ -41,6 +41,10 @@ add_compile_options(-ffp-contract=off)
 # header's include guard. sketchd::core passes it on to users, since they include Abseil too.
 set(SKETCHD_SKIP_CISO646 _GLIBCXX_CISO646)
 add_compile_definitions(${SKETCHD_SKIP_CISO646})
+if(SKETCHD_TESTS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC is about a tenth faster if it collects no garbage below 2 GiB.
+  add_compile_options(--param=ggc-min-heapsize=2097152)
+endif()
 if(SKETCHD_WERROR)
   add_compile_options(-Werror)
 endif()

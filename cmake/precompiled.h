@@ -1,10 +1,8 @@
-// The headers that most files include, to be parsed once. The programs' plain
-// build does without, so a missing include is still an error there.
+// The headers that most files include, to be parsed once.
 
 #ifndef SKETCHD_CMAKE_PRECOMPILED_H_
 #define SKETCHD_CMAKE_PRECOMPILED_H_
 
-#include <gmock/gmock.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 

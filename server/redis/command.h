@@ -36,6 +36,7 @@ struct Command {
   // is at 1, unless this is 0.
   int last_key = effect == kNone ? 0 : 1;
   bool needs_token = true;
+  bool has_long_reply = false;  // Up to 10 MB, however short the command is.
   std::string_view only_subcommand;
 };
 

@@ -45,7 +45,8 @@ Connection::Connection(boost::asio::io_context& events, Listener::Socket socket,
       outbox_(stream_, door.traffic.NewLease()),
       session_(door),
       memory_(door.traffic.NewLease()),
-      deadline_(Clock::now() + kPatience) {}
+      deadline_(Clock::now() + kPatience),
+      moved_at_(Clock::now()) {}
 
 Task Connection::Serve() {
   absl::Status status = co_await Until([&](Done done) {
@@ -73,6 +74,20 @@ Task Connection::Serve() {
   deadline_ = Clock::now() + kPatience;
   (co_await outbox_.AwaitSent()).IgnoreError();
   co_return status.ok() ? co_await Drain() : status;
+}
+
+void Connection::CloseIfOverdue() {
+  const Clock::time_point now = Clock::now();
+  const size_t moved = bytes_read_ + outbox_.bytes_sent();
+  const bool waits_for_client = when_read_ || outbox_.is_awaited();
+  if (std::exchange(bytes_moved_, moved) != moved || !waits_for_client)
+    moved_at_ = now;
+  // An idle client that only has spare buffers keeps its connection.
+  const bool is_stalled =
+      now > moved_at_ + kPatience && door_.traffic.crowded() &&
+      input().size() + session_.queued_bytes() + outbox_.unsent() >
+          kEnoughReadBytes;
+  if (is_stalled || now > deadline_) Close();
 }
 
 bool Connection::MakeRoom() {
@@ -105,6 +120,7 @@ void Connection::Read(Done done) {
   stream_.ReadSome(boost::asio::buffer(buffer_) + filled_,
                    [this](boost::system::error_code error, size_t bytes) {
                      filled_ += bytes;
+                     bytes_read_ += bytes;
                      std::exchange(when_read_, nullptr)(StatusOf(error));
                    });
 }

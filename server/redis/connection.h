@@ -21,10 +21,9 @@ class Connection {
   Task Serve();
 
   void Close() { stream_.Close(); }
-  // For one that is slow to shake hands, to give its token or to go away.
-  void CloseIfOverdue() {
-    if (Clock::now() > deadline_) Close();
-  }
+  // Call it now and then. It closes one that is slow to shake hands, to give
+  // its token or to go away, or that sits on memory which others need.
+  void CloseIfOverdue();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,10 +46,14 @@ class Connection {
   Session session_;
   Lease memory_;
   Clock::time_point deadline_;
+  // How many bytes the client had moved when that was last seen to change.
+  size_t bytes_moved_ = 0;
+  Clock::time_point moved_at_;
 
   std::vector<char> buffer_;
   size_t first_unread_ = 0;
   size_t filled_ = 0;
+  size_t bytes_read_ = 0;
   Done when_read_;
 };
 

@@ -263,7 +263,12 @@ Commands CountCommands() {
       {"topk.count", kTopK, -3, TopCount, kReads},
       {"topk.incrby", kTopK, -4, TopIncrement, kWrites},
       {"topk.info", kTopK, 2, TopInfo, kReads},
-      {"topk.list", kTopK, -2, TopList, kReads},
+      {.name = "topk.list",
+       .family = kTopK,
+       .arity = -2,
+       .run = TopList,
+       .effect = kReads,
+       .has_long_reply = true},
       {"topk.query", kTopK, -3, TopQuery, kReads},
       {"topk.reserve", kTopK, -3, TopReserve, kWrites}};
   return kRows;

@@ -45,6 +45,13 @@ absl::StatusOr<Transfer> ExportOf(const LoneRequest& request) {
   return dump;
 }
 
+absl::Status CheckDump(const Transfer& dump, const Family& family) {
+  SKETCHD_ASSIGN_OR_RETURN(const AnySketch sketch,
+                           AnySketch::Import(dump.bytes));
+  return KindName(sketch.spec()) == family.kind ? absl::OkStatus()
+                                                : WrongType();
+}
+
 absl::Status CheckFilter(const LoneRequest& request) {
   SKETCHD_RETURN_IF_ERROR(wire::CheckName(request.arguments[0]));
   v1::GetRequest get;
@@ -110,6 +117,7 @@ absl::Status LoadChunk(LoneRequest& request) {
   SKETCHD_RETURN_IF_ERROR(WaitFor(service.Receive(caller, part, dump)));
 
   if (iterator.is_last) {
+    SKETCHD_RETURN_IF_ERROR(CheckDump(dump, request.family));
     v1::ImportCommit commit;
     commit.set_name(key.name);
     v1::ImportResponse imported;

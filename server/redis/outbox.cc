@@ -31,6 +31,7 @@ Task Outbox::AwaitSent() {
 void Outbox::SendRest() {
   stream_.WriteSome({boost::asio::buffer(sending_) + sent_},
                     [this](boost::system::error_code error, size_t bytes) {
+                      bytes_sent_ += bytes;
                       if (!error && (sent_ += bytes) < sending_.size())
                         return SendRest();
                       sent_ = 0;

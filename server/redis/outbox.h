@@ -23,6 +23,8 @@ class Outbox {
   Task AwaitSent();
 
   size_t unsent() const { return sending_.size() - sent_ + queued_.size(); }
+  size_t bytes_sent() const { return bytes_sent_; }
+  bool is_awaited() const { return when_sent_ != nullptr; }
   // Whether the last bytes had to wait for earlier ones.
   bool is_behind() const { return !queued_.empty(); }
 
@@ -35,6 +37,7 @@ class Outbox {
   std::string sending_;
   size_t sent_ = 0;
   std::string queued_;
+  size_t bytes_sent_ = 0;
   Done when_sent_;
 };
 

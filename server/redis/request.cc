@@ -141,8 +141,9 @@ void Request::Send(v1::Operation message) {
                         FormatCount(wire::kMaxOperations)));
   Operation& operation = batch_.operations.emplace_back();
   operation.TakeMessage(std::make_unique<v1::Operation>(std::move(message)));
-  CheckKey(operation.name);
-  for (const std::string& other : SelectionOf(operation).names) CheckKey(other);
+  pending_.error.Update(wire::CheckName(operation.name));
+  for (const std::string& other : SelectionOf(operation).names)
+    pending_.error.Update(wire::CheckName(other));
 }
 
 void Request::Send(v1::QueryRequest query) {
@@ -187,7 +188,9 @@ absl::Status Request::Describe(
 
 Operation& Request::NewPlain(v1::Operation::RequestCase method,
                              Operation::Verb verb, Arguments items) {
-  CheckKey(key());
+  // The service checks the rest. Such a name could not be sent to another
+  // server, and would fail the whole batch there.
+  if (!IsUtf8(key())) pending_.error.Update(wire::CheckName(key()));
   if (items.size() > wire::kMaxItems)
     pending_.error.Update(wire::CheckCount(items.size()));
   Operation& operation = batch_.operations.emplace_back();
@@ -202,12 +205,6 @@ Operation& Request::NewPlain(v1::Operation::RequestCase method,
   operation.weights.first = batch_.weights.size();
   for (const std::string_view item : items) batch_.items.push_back(item);
   return operation;
-}
-
-// The service checks the rest. These are the names that could not be sent to
-// another server, and would fail the whole batch there.
-void Request::CheckKey(std::string_view sketch) {
-  if (!IsUtf8(sketch)) pending_.error.Update(wire::CheckName(sketch));
 }
 
 absl::Status CheckFamily(const Family& family, const v1::SketchInfo& info) {

@@ -98,7 +98,6 @@ class Request {
  private:
   Operation& NewPlain(v1::Operation::RequestCase method, Operation::Verb verb,
                       Arguments items);
-  void CheckKey(std::string_view sketch);
 
   Batch& batch_;
   Pending& pending_;

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "server/redis/command.h"
 
@@ -15,7 +16,7 @@ namespace {
 
 constexpr Family kServer{.group = "server"};
 
-// Redis's patterns are those of a shell.
+// Redis's patterns are those of a shell, except that only ^ negates a set.
 class Pattern {
  public:
   static absl::StatusOr<Pattern> Read(std::string_view text) {
@@ -35,7 +36,9 @@ class Pattern {
   }
 
  private:
-  explicit Pattern(std::string_view text) : text_(text) {}
+  explicit Pattern(std::string_view text)
+      : text_(absl::StrReplaceAll({text.data(), text.size()},
+                                  {{"[!", "[\\!"}})) {}
 
   std::string text_;
 };

@@ -12,8 +12,13 @@ constexpr Family kNoFamily;
 // Small enough that a round holds up nobody, and no batch's limit is met.
 constexpr size_t kEnoughCommands = 1'024;
 constexpr size_t kEnoughItems = 4'096;
+constexpr size_t kEnoughLongReplies = 2;
+// So that a busy server slows its clients, and need not refuse them.
+constexpr size_t kEnoughCommandsInACrowd = 32;
+// An operation that is a message takes as much memory as a request this long.
+constexpr size_t kMessageAsRequestBytes = 256;
 
-constexpr size_t kMaxQueuedCommands = 100'000;
+constexpr size_t kMaxQueuedKeys = 100'000;
 constexpr size_t kMaxQueuedBytes = size_t{32} << 20;
 
 // Room for HELLO, and little else.
@@ -24,6 +29,8 @@ constexpr CommandReader::Limits kStrangersLimits{.bytes = 16 << 10,
 
 size_t Session::Take(std::string_view input) {
   const bool known = is_known();
+  enough_commands_ =
+      door_.traffic.crowded() ? kEnoughCommandsInACrowd : kEnoughCommands;
   size_t taken = 0;
   while (is_open() && !is_round_full()) {
     const std::string_view rest = input.substr(taken);
@@ -59,7 +66,8 @@ bool Session::TakeOne(std::string_view bytes, Arguments words, bool is_known) {
     if (!pending_.empty()) return false;
     lone_ = command;
   } else {
-    transaction_ ? Queue(bytes) : Prepare(*command, words);
+    transaction_ ? Queue(bytes, command->last_key < 0 ? words.size() - 1 : 1)
+                 : Prepare(*command, words);
   }
   return true;
 }
@@ -94,26 +102,32 @@ void Session::Prepare(const Command& command, Arguments words) {
   Request request(command.name, words.subspan(1), door_.service, batch_,
                   pending);
   pending.error.Update(std::get<Command::InBatch>(command.run)(request));
+  if (batch_.operations.size() > first + 1 && !batch_.is_atomic)
+    pending.error.Update(door_.service.CheckRightsOver(
+        client_.caller, std::span(batch_.operations).subspan(first)));
   if (!pending.error.ok()) batch_.GoBackTo(before);
+  long_replies_ += command.has_long_reply;
   pending.count = batch_.operations.size() - first;
+  if (pending.count > 0 && batch_.operations[first].message)
+    round_bytes_ += pending.count * kMessageAsRequestBytes;
 }
 
-void Session::Queue(std::string_view bytes) {
+void Session::Queue(std::string_view bytes, size_t keys) {
   Transaction& transaction = *transaction_;
   absl::Status room =
       door_.traffic.AdmitRequest(transaction.commands.size()).status();
-  if (transaction.count == kMaxQueuedCommands ||
+  if (transaction.keys + keys > kMaxQueuedKeys ||
       transaction.commands.size() + bytes.size() > kMaxQueuedBytes) {
     room = ResourceExhausted(
-        "a transaction may have at most {} commands and {}",
-        FormatCount(kMaxQueuedCommands), FormatBytes(kMaxQueuedBytes));
+        "a transaction may have at most {} commands or keys, and {}",
+        FormatCount(kMaxQueuedKeys), FormatBytes(kMaxQueuedBytes));
   }
   if (!room.ok()) {
     transaction = {.has_failed = true};
     return Fail(room);
   }
   if (!transaction.has_failed)
-    transaction.commands += bytes, ++transaction.count;
+    transaction.commands += bytes, transaction.keys += keys;
   Reply("QUEUED");
 }
 
@@ -146,6 +160,12 @@ void Session::Execute(Transaction transaction) {
     rest.remove_prefix(*reader.Read(rest, {}));
     Prepare(*FindCommand(reader.words()[0]), reader.words());
   }
+  const absl::Status allowed =
+      door_.service.CheckRightsOver(client_.caller, batch_.operations);
+  if (allowed.ok()) return;
+  batch_.GoBackTo({});
+  round_status_ = RedisError("EXECABORT Transaction discarded because of: {}",
+                             ErrorLine(allowed, kNoFamily));
 }
 
 Task Session::Run() {
@@ -188,7 +208,7 @@ void Session::WriteReplies() {
   batch_.Clear();
   pending_.clear();
   executed_from_.reset();
-  round_bytes_ = 0;
+  round_bytes_ = long_replies_ = 0;
   round_status_ = absl::OkStatus();
 }
 
@@ -221,8 +241,9 @@ void Session::Fail(const absl::Status& error) {
 }
 
 bool Session::is_round_full() const {
-  return lone_ || executed_from_ || pending_.size() >= kEnoughCommands ||
-         batch_.operations.size() >= kEnoughCommands ||
+  return lone_ || executed_from_ || pending_.size() >= enough_commands_ ||
+         batch_.operations.size() >= enough_commands_ ||
+         long_replies_ == kEnoughLongReplies ||
          batch_.items.size() + batch_.values.size() >= kEnoughItems;
 }
 

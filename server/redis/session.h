@@ -47,6 +47,9 @@ class Session {
   // Ends it, with an error as the last reply.
   void Refuse(const absl::Status& why);
 
+  size_t queued_bytes() const {
+    return transaction_ ? transaction_->commands.size() : 0;
+  }
   // The memory that it keeps, and a way to give it back between rounds.
   size_t bytes() const;
   void Shrink();
@@ -55,7 +58,7 @@ class Session {
   // The commands since MULTI.
   struct Transaction {
     std::string commands;
-    size_t count = 0;
+    size_t keys = 0;  // At least one for each command.
     bool has_failed = false;
   };
 
@@ -63,7 +66,7 @@ class Session {
   bool TakeOne(std::string_view bytes, Arguments words, bool is_known);
   absl::Status Check(const Command* command, Arguments words, bool is_known);
   void Prepare(const Command& command, Arguments words);
-  void Queue(std::string_view bytes);
+  void Queue(std::string_view bytes, size_t keys);
   void Control(Command::Transaction step);
   void Execute(Transaction transaction);
   void Reply(std::string_view status);
@@ -86,6 +89,8 @@ class Session {
   // Where the commands of an EXEC start among those. They end the round.
   std::optional<size_t> executed_from_;
   size_t round_bytes_ = 0;
+  size_t long_replies_ = 0;
+  size_t enough_commands_ = 0;
   absl::Status round_status_;
 };
 

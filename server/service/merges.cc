@@ -37,6 +37,23 @@ absl::Status CheckHasSources(const v1::MergeRequest& request) {
   return InvalidArgument("a merge needs at least one source");
 }
 
+// Merges in an empty sketch. That creates the destination if it is missing,
+// even if it goes while the merge is on its way.
+absl::StatusOr<Action> PrepareEmpty(Partition& partition,
+                                    const v1::MergeRequest& request,
+                                    const NamedObject& destination,
+                                    Lease& lease, std::string& exported) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const SketchSpec spec,
+      destination.object
+          ? destination.object->spec()
+          : SpecToCreate(destination.name, request.create(), nullptr));
+  SKETCHD_RETURN_IF_ERROR(lease.Grow(BytesAt(spec, 0)));
+  UnionBuilder all(lease, partition.Now());
+  SKETCHD_RETURN_IF_ERROR(all.Add(AnySketch::Create(spec).value()));
+  return all.MergeInto(destination, exported);
+}
+
 // The action points into `exported`.
 absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
                                const v1::MergeRequest& request, Lease& lease,
@@ -57,15 +74,11 @@ absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
     return source.name == destination.name ||
            source.object == destination.object;
   });
+  if (sources.empty() && request.has_create())
+    return PrepareEmpty(partition, request, destination, lease, exported);
   if (sources.empty()) {
     if (destination.object) return action::Merge{destination.object->spec()};
-    if (!request.has_create()) return NothingToMerge(destination.name);
-    SKETCHD_ASSIGN_OR_RETURN(
-        const SketchSpec spec,
-        SpecToCreate(destination.name, request.create(), nullptr));
-    SKETCHD_RETURN_IF_ERROR(
-        lease.CoverGrowth(destination.name, nullptr, spec, 0).status());
-    return action::Create{spec};
+    return NothingToMerge(destination.name);
   }
   if (destination.object) {
     SKETCHD_RETURN_IF_ERROR(CheckCombinable(destination, sources.front()));
@@ -147,11 +160,11 @@ absl::Status PrepareCombine(const v1::MergeRequest& request,
   for (const auto& [name, weight] : combine.sources) take(name, weight);
   take(command.name, combine.into == action::Combine::Into::kAdded);
   all.bytes = std::max(all.bytes, BytesAt(spec, all.load));
-  // For the result, and for two more while a weight doubles a source.
+  // For the result, and for its copy while it is doubled.
   const bool doubles = std::ranges::any_of(
       request.weights(), [](uint64_t weight) { return weight > 1; });
   SKETCHD_RETURN_IF_ERROR(
-      group.lease().Grow((doubles ? 3 : 1) * all.bytes + OverheadOf(spec)));
+      group.lease().Grow((doubles ? 2 : 1) * all.bytes + OverheadOf(spec)));
   group.Foresee(command.name, all);
   command.action = std::move(combine);
   return absl::OkStatus();

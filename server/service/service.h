@@ -48,6 +48,14 @@ class Service {
     return access_.GrantsOf(caller).status();
   }
 
+  // For a door's command that must be refused whole or not at all.
+  absl::Status CheckRightsOver(const Caller& caller,
+                               std::span<const Operation> operations) const {
+    SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));
+    for (const Operation& operation : operations)
+      SKETCHD_RETURN_IF_ERROR(Authorize(*grants, operation));
+    return absl::OkStatus();
+  }
   // For a door's command that goes through every sketch.
   absl::Status CheckAdminOfAll(const Caller& caller) const {
     SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));

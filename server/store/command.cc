@@ -30,7 +30,9 @@ uint64_t FingerprintOf(const Command& command, const Action& action) {
     sum = 0;
     writer.Clear();
     writer.Put(action);
-    if (command.options != EditOptions()) writer.Put(command.options);
+    if (const auto [report, if_absent, any_spec] = command.options;
+        report || if_absent)
+      writer.Put(std::array{report, if_absent});
     contents = Checksum(writer.bytes(), sum);
   }
   return Checksum(command.name, contents + action.index()) | 1;

@@ -349,15 +349,18 @@ TEST_F(Batches, WhatTheyMayFindOrKeepIsBounded) {
     creates += std::format(
         "operations {{ create {{ name: 'h{}' spec {{ hll {{}} }} }} }}", i);
     if (i < 101) queries += "operations { query { prefix: 'h' distinct {} } }";
-    reports +=
-        "operations { add { name: 't' report: true items { packed: '' lengths: "
-        "[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0] } } }";
+    // In turns, since a run of adds to one sketch can push out fewer items.
+    reports += std::format(
+        "operations {{ add {{ name: 't{}' create {{ topk {{}} }} report: true "
+        "items {{ packed: '' lengths: "
+        "[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0] }} }} }}",
+        i % 2);
   }
-  Send(creates + "operations { create { name: 't' spec { topk {} } } }");
+  Send(creates);
   const auto last_is_refused = [&](const std::string& batch,
                                    const std::string& why) {
     const std::vector<std::string> results = Texts(Send(batch));
-    EXPECT_THAT(results[results.size() - 20],
+    EXPECT_THAT(results[results.size() * 9 / 10],
                 testing::Not(testing::HasSubstr("failure")));
     EXPECT_THAT(results.back(), testing::HasSubstr(why));
   };

@@ -131,6 +131,8 @@ TEST_P(ClusterFaults,
     nats_.Kill(number);
     ASSERT_TRUE(go_on());
     nats_.Start(number);
+    // Until then, pausing a second server would leave only one of the three.
+    ASSERT_TRUE(Eventually([&] { return nats_.HasCaughtUp(number); }));
     ASSERT_TRUE(pause(nats_.pid((number + 1) % 3)));
   }
 

@@ -242,7 +242,9 @@ class Generator(random.Random):
             if words[0] == "SCAN" and at == 1:  # Redis takes some bad numbers for cursors.
                 ways.append(["SCAN", BAD_WORD, *words[2:]])
             elif isinstance(word, int | float):
-                ways.append([*words[:at], self.choice(BAD_NUMBERS), *words[at + 1:]])
+                bad = self.choice(BAD_NUMBERS)
+                if (words[0], bad) != ("TOPK.INCRBY", "0"):  # Redis would put the item in its top.
+                    ways.append([*words[:at], bad, *words[at + 1:]])
             elif isinstance(word, str) and word.isupper():
                 ways.append([*words[:at], BAD_WORD, *words[at + 1:]])
         return self.choice(ways)

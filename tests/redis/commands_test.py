@@ -60,6 +60,8 @@ class Commands(DoorTest):
             BF.INSERT f CAPACITY 1 NONSCALING ITEMS x y z -> ERR non scaling filter is full
             BF.DEBUG b -> ERR unknown command 'BF.DEBUG': it is about Redis's own layouts
             BF.LOADCHUNK n 1 header -> ERR sketchd cannot load Redis's dumps
+            CMS.MERGE m 2 m m WEIGHTS 1099511627776 3 -> OK
+            CMS.QUERY m x -> [23089744183359]
             SET k v -> ERR unknown command 'SET'""")
 
     def test_the_doors_lead_to_the_same_sketches_and_count_their_calls(self):
@@ -72,7 +74,7 @@ class Commands(DoorTest):
             BF.EXISTS more WHALE -> 1
             COPY bad worse -> 1
             TYPE worse -> blocklist
-            BLOCKLIST.CHECK worse http://www.evil.example/ good.example :: -> [blocked, clean, invalid]
+            BLOCKLIST.CHECK worse www.evil.example good.example :: -> [blocked, clean, invalid]
             BLOCKLIST.CHECK none good.example -> ERR there is no sketch named "none"
             BF.RESERVE huge 0.001 100000000 -> OOM this needs
             SKETCHD.CALL Query { -> ERR not a valid QueryRequest""")
@@ -109,6 +111,8 @@ class Commands(DoorTest):
         self.assertEqual(load(0, 1, 2), ["+"] * 3)
         self.check("BF.MEXISTS new early late -> [1, 0]")
         self.assertEqual(load(0, 1, 2), ["+", "+", "-"])
+        as_cuckoo = self.connect().pipeline([("CF.LOADCHUNK", "c", *one) for one in chunks[:3]])
+        self.assertRegex(as_cuckoo[-1].value, b"^WRONGTYPE")
 
     def test_a_scan_gives_each_key_once_over_any_connections(self):
         self.start()
@@ -123,12 +127,15 @@ class Commands(DoorTest):
         self.assertCountEqual(found, keys[1_200::5])
         self.check("""
             SCAN 12345 -> ERR invalid cursor
+            KEYS [!a]:7 -> [a:7]
+            KEYS [^a]:7 -> [b:7]
             DBSIZE -> 2400
             FLUSHALL -> OK
             KEYS * -> []""")
 
     def test_a_token_has_the_rights_that_it_has_over_grpc(self):
         tokens = self.write("tokens", "reader-0123456789 read shop:*\n"
+                            "keeper-0123456789 admin shop:*\n"
                             "writer-0123456789 write shop:*\nowner-0123456789x admin *\n")
         self.start("--tokens", tokens)
         writer = self.connect()
@@ -141,6 +148,14 @@ class Commands(DoorTest):
             AUTH default reader-0123456789 -> OK
             PFADD shop:a x -> NOPERM
             PFCOUNT shop:a other -> NOPERM
+            AUTH keeper-0123456789 -> OK
+            PFADD shop:h -> 1
+            DEL shop:h other -> NOPERM
+            MULTI -> OK
+            DEL shop:h -> QUEUED
+            DEL other -> QUEUED
+            EXEC -> EXECABORT Transaction discarded because of: NOPERM
+            DEL shop:h -> 1
             AUTH writer-0123456789 -> OK
             TDIGEST.CREATE shop:d -> OK
             COPY shop:d shop:e -> 1

@@ -72,7 +72,29 @@ class Connections(DoorTest):
         replies = self.connect().pipeline(
             [("MULTI",), *[("BF.ADD", "h", "x" * (1 << 20))] * 33, ("EXEC",)])
         self.assertRegex(" ".join(map(shown, replies)), "at most 100,000 commands.*EXECABORT")
+        replies = self.connect().pipeline([("MULTI",), *[("DEL", *"h" * 10_000)] * 11, ("EXEC",)])
+        self.assertRegex(" ".join(map(shown, replies)), "commands or keys.*EXECABORT")
         self.check("EXISTS h -> 0")
+
+    def test_a_pipeline_may_ask_for_more_than_a_batch_could_answer(self):
+        self.start()
+        connection = self.connect()
+        connection.pipeline([("TOPK.RESERVE", "t", 1_000),
+                             ("TOPK.ADD", "t", *(f"{item:1000}" for item in range(1_000)))])
+        self.assertEqual([reply.type for reply in connection.pipeline([("TOPK.LIST", "t")] * 24)],
+                         ["*"] * 24)
+
+    def test_a_merge_creates_its_destination_whoever_deletes_it_meanwhile(self):
+        self.start()
+
+        def repeat(*command):
+            connection = self.connect()
+            return {connection.call(*command).type for _ in range(300)}
+
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            others = [pool.submit(repeat, *words) for words in (("DEL", "h"), ("PFADD", "h"))]
+            self.assertEqual(repeat("PFMERGE", "h", "none"), {"+"})
+        self.assertEqual([other.result() for other in others], [{":"}] * 2)
 
     def test_bad_bytes_get_an_error_after_the_replies_that_are_due(self):
         self.start()

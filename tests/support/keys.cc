@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cinttypes>
 #include <cstdio>
 #include <random>
 #include <stdexcept>
@@ -64,13 +63,18 @@ Keys::Keys(std::pair<std::string, std::vector<size_t>> bytes_and_lengths)
 }
 
 Keys Keys::Urls(uint64_t first, size_t count) {
+  if (first + count > 10'000'000'000)
+    throw std::out_of_range("a URL's number has ten digits");
   return Keys(Generate(count, [&](size_t i, std::string& bytes) {
-    // Under a sanitizer, std::format takes ten times as long.
-    char url[64];
-    bytes.append(url,
-                 std::snprintf(url, sizeof(url),
-                               "https://s%05" PRIu64 ".example/%010" PRIu64,
-                               (first + i) % 99'991, first + i));
+    // Formatting would take most of the time of the tests that need millions.
+    char url[] = "https://s00000.example/0000000000";
+    const auto write_before = [](char* end, uint64_t number) {
+      for (; number > 0; number /= 10)
+        *--end = static_cast<char>('0' + number % 10);
+    };
+    write_before(url + 14, (first + i) % 99'991);
+    write_before(url + 33, first + i);
+    bytes.append(url, 33);
   }));
 }
 

@@ -115,7 +115,10 @@ std::filesystem::path UnpackedNats(const std::string& tool) {
 }
 
 NatsProcesses::Server::Server(const std::filesystem::path& parent)
-    : scratch(parent), port(ReservePort()), route_port(ReservePort()) {}
+    : scratch(parent),
+      port(ReservePort()),
+      route_port(ReservePort()),
+      http_port(ReservePort()) {}
 
 NatsProcesses::NatsProcesses(size_t count, NatsSettings settings)
     : settings_(std::move(settings)) {
@@ -168,11 +171,20 @@ void NatsProcesses::Start(size_t number) {
     flags.insert(flags.end(),
                  {"--cluster_name", "test", "--cluster",
                   "nats://127.0.0.1:" + std::to_string(server.route_port),
-                  "--routes", Urls(&Server::route_port)});
+                  "--routes", Urls(&Server::route_port), "--http_port",
+                  std::to_string(server.http_port)});
   }
   const std::filesystem::path program = UnpackedNats(settings_.tool);
   flags.insert(flags.begin(), program.empty() ? "nats-server" : program);
   server.pid = Spawn("/usr/bin/env", std::move(flags), "", server.scratch);
+}
+
+bool NatsProcesses::HasCaughtUp(size_t number) const {
+  const std::string url =
+      std::format("http://127.0.0.1:{}/healthz", servers_[number].http_port);
+  return RunProgram("/usr/bin/env", {"curl", "--fail", "--noproxy", "*",
+                                     "--max-time", "5", url})
+             .code == 0;
 }
 
 void NatsProcesses::Kill(size_t number) {

@@ -69,6 +69,9 @@ class NatsProcesses {
 
   // On the same ports and data as before. It does not wait.
   void Start(size_t number);
+  // In a cluster: whether it has its streams' latest, and so counts for a
+  // quorum.
+  bool HasCaughtUp(size_t number) const;
   void Kill(size_t number);
   // For the next Start.
   NatsSettings& settings() { return settings_; }
@@ -86,6 +89,7 @@ class NatsProcesses {
     ScratchDir scratch;
     int port;
     int route_port;
+    int http_port;
     pid_t pid = 0;
   };
   std::string Urls(int Server::* port) const;
