@@ -122,11 +122,15 @@ void RunRedisDoor(Workload& workload) {
       {"No pipeline", 50, 1, 40'000},
       {"Pipelines of 16", 50, 16, 400'000},
       {"Pipelines of 100", 50, 100, 1'000'000}};
+  const auto is_wanted = [&](std::string_view command) {
+    return settings.kinds.empty() || settings.kinds.contains(command);
+  };
   // A job without `create` goes on with the sketch of the one before it.
   const auto run = [&](DoorTables& tables, std::span<const DoorSide> sides,
                        std::initializer_list<DoorJob> jobs,
                        std::span<const DoorLoad> loads) {
     for (const DoorJob& job : jobs) {
+      if (!is_wanted(job.command[0])) continue;
       for (const DoorSide& side : sides) {
         if (!job.create.empty()) RunOn(side, {"DEL"}), RunOn(side, job.create);
       }
@@ -151,6 +155,7 @@ void RunRedisDoor(Workload& workload) {
         pipelines);
     // 14 million draws from 20 million numbers give 10 million different ones.
     for (const DoorSide& side : sides) {
+      if (!is_wanted("BF.ADD")) break;
       RunOn(side, {"DEL"});
       Hammer(side, {"BF.MADD", kRandomItem},
              {.connections = 8, .commands = 14'000, .items = 1'000});
@@ -165,7 +170,8 @@ void RunRedisDoor(Workload& workload) {
     run(tables, sides,
         {{"`BF.MADD`", bloom, {"BF.MADD", kRandomItem}},
          {"`BF.MEXISTS`", {}, {"BF.MEXISTS", kRandomItem}},
-         {"`CMS.QUERY`", counts, {"CMS.QUERY", kRandomItem}}},
+         {"`CMS.INCRBY`", counts, {"CMS.INCRBY", kRandomItem, "1"}},
+         {"`CMS.QUERY`", {}, {"CMS.QUERY", kRandomItem}}},
         {{{"50 connections", 50, 1, 2'000, 1'000}}});
   }
   DoorTables tables("Beside a Redis that syncs", settings.rounds);
