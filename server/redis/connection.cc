@@ -73,7 +73,8 @@ Task Connection::Serve() {
   }
   deadline_ = Clock::now() + kPatience;
   (co_await outbox_.AwaitSent()).IgnoreError();
-  co_return status.ok() ? co_await Drain() : status;
+  SKETCHD_CO_RETURN_IF_ERROR(status);
+  co_return co_await Drain();
 }
 
 void Connection::CloseIfOverdue() {

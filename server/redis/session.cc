@@ -179,9 +179,10 @@ Task Session::Run() {
     round_status_ = std::get<Command::Alone>(lone_->run)(request);
   } else if (!batch_.operations.empty()) {
     absl::StatusOr<Lease> share = door_.traffic.AdmitRequest(round_bytes_);
-    round_status_ = share.ok()
-                        ? co_await door_.service.Call(caller, batch_, *share)
-                        : share.status();
+    // Not with `?:`, where GCC evaluates the arguments whatever the condition.
+    round_status_ = share.status();
+    if (share.ok())
+      round_status_ = co_await door_.service.Call(caller, batch_, *share);
   }
   co_return absl::OkStatus();
 }

@@ -192,10 +192,11 @@ class BatchRun {
       if (failure.ok() || riders.empty()) continue;
       // Reads go on when the log takes no writes.
       co_await OnWorker(service_.workers_);
-      for (const Operation& read : std::views::join(riders))
-        batch_.FailIf(
-            batch_.is_atomic ? failure : co_await ReadAlone(read, place),
-            {&read, 1});
+      for (const Operation& read : std::views::join(riders)) {
+        absl::Status status = failure;
+        if (!batch_.is_atomic) status = co_await ReadAlone(read, place);
+        batch_.FailIf(status, {&read, 1});
+      }
     }
     has_open_groups_ = false;
     co_return absl::OkStatus();

@@ -146,6 +146,19 @@ class Connections(DoorTest):
         self.assertEqual([len(deaf.read().value) for _ in range(sent)], [1 << 20] * sent)
         self.stop()
 
+    def test_a_server_with_too_much_under_way_refuses_large_commands_and_goes_on(self):
+        self.start("--max-memory", "64M")
+        large = ("DEL", *"h" * 10_000)
+        asker, hoarders = self.connect(), []
+        while len(hoarders) < 100 and not (reply := asker.call(*large)).is_error:
+            hoarders.append(self.connect())
+            hoarders[-1].pipeline([("MULTI",), *[("PFADD", "h", "x" * 50_000)] * 40])
+        self.assertRegex(shown(reply), "try again shortly")
+        self.check("PFADD h x -> 1", asker)
+        for hoarder in hoarders:
+            hoarder.close()
+        eventually(lambda: not asker.call(*large).is_error)
+
     def test_a_client_that_leaves_early_has_its_commands_carried_out(self):
         self.start()
         hasty = self.connect()
