@@ -179,10 +179,10 @@ Task Session::Run() {
     round_status_ = std::get<Command::Alone>(lone_->run)(request);
   } else if (!batch_.operations.empty()) {
     absl::StatusOr<Lease> share = door_.traffic.AdmitRequest(round_bytes_);
-    // Not with `?:`, where GCC evaluates the arguments whatever the condition.
     round_status_ = share.status();
     if (share.ok())
-      round_status_ = co_await door_.service.Call(caller, batch_, *share);
+      round_status_ = co_await door_.service.Call(
+          caller, batch_, round_share_.emplace(*std::move(share)));
   }
   co_return absl::OkStatus();
 }
@@ -209,6 +209,7 @@ void Session::WriteReplies() {
   batch_.Clear();
   pending_.clear();
   executed_from_.reset();
+  round_share_.reset();
   round_bytes_ = long_replies_ = 0;
   round_status_ = absl::OkStatus();
 }

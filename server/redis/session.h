@@ -91,6 +91,8 @@ class Session {
   size_t round_bytes_ = 0;
   size_t long_replies_ = 0;
   size_t enough_commands_ = 0;
+  std::optional<Lease>
+      round_share_;  // Of the traffic, until the batch is cleared.
   absl::Status round_status_;
 };
 

@@ -55,7 +55,8 @@ struct OnWorker {
   WorkerPool& pool;
 };
 
-// A coroutine that gives a status. It must be started or awaited, once.
+// A coroutine that gives a status. It must be started or awaited, once. Never
+// await in a branch of `?:`, since GCC evaluates the arguments either way.
 class [[nodiscard]] Task {
  public:
   struct promise_type {
