@@ -14,19 +14,25 @@ sketchd_library(cli
     edit_commands.cc
     feed_lines.cc
     feed_reader.cc
+    holes.cc
+    indicators.cc
     item_source.cc
     item_stream.cc
+    json_feed.cc
     json_records.cc
     line_reader.cc
+    list_export.cc
     load.cc
     load_calls.cc
     output.cc
     query_commands.cc
+    resolver_feeds.cc
     row_values.cc
     sample.cc
     sketch_commands.cc
     table_records.cc
     whole_file.cc
+    zone.cc
   PUBLIC sketchd::client
   PRIVATE Boost::json CLI11::CLI11 ${CSV_LIBRARY} ICU::uc LibArchive::LibArchive ZLIB::ZLIB)
 target_compile_definitions(sketchd_cli PRIVATE SKETCHD_VERSION="${PROJECT_VERSION}")

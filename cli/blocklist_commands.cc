@@ -3,9 +3,11 @@
 #include <array>
 #include <filesystem>
 #include <format>
+#include <print>
 
 #include "cli/commands.h"
 #include "cli/item_stream.h"
+#include "cli/list_export.h"
 #include "cli/whole_file.h"
 #include "proto/wire/blocklist.h"
 #include "proto/wire/time.h"
@@ -16,7 +18,8 @@ namespace {
 using client::Client;
 
 // By the API's numbers.
-constexpr std::array kScopes = {"", "url", "dir", "host", "domain", "adblock"};
+constexpr std::array kScopes = {"",       "url",     "dir",  "host",
+                                "domain", "adblock", "range"};
 constexpr std::array kVerdicts = {"", "clean", "blocked", "allowed", "invalid"};
 constexpr std::array kFates = {"", "duplicate", "held back", "unsupported",
                                "invalid"};
@@ -82,8 +85,13 @@ absl::Status LoadFeed(const Client& client, const Arguments& args) {
   const uint64_t unsupported =
       feed.report().counts[blocklist::FeedReport::kUnsupported];
   if (!response.ok() && unsupported > 0) {
-    return Annotate(response.status(), std::format("with {} unsupported lines",
-                                                   FormatCount(unsupported)));
+    const auto first = std::ranges::find(feed.report().notes,
+                                         blocklist::FeedReport::kUnsupported,
+                                         &blocklist::FeedReport::Note::fate);
+    return Annotate(
+        response.status(),
+        std::format("with {} unsupported lines, such as line {} ({})",
+                    FormatCount(unsupported), first->line, first->reason));
   }
   SKETCHD_RETURN_IF_ERROR(response.status());
 
@@ -206,6 +214,22 @@ absl::Status CheckUrls(const Client& client, const Arguments& args) {
         }
         Print(rows);
       });
+}
+
+absl::Status ExportRules(const Client& client, const Arguments& args) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto handle, client.BlocklistNamed(args.name));
+  // It says so if the name is no blocklist's, before all of a sketch is
+  // fetched.
+  SKETCHD_RETURN_IF_ERROR(handle.Sources().status());
+  SKETCHD_ASSIGN_OR_RETURN(const Blocklist list,
+                           client.Download<Blocklist>(args.name));
+  const ListExport result = ExportList(list, *args.feed.format);
+  SKETCHD_RETURN_IF_ERROR(
+      WriteWholeFile(args.path.empty() ? "-" : args.path, result.text));
+  std::println(stderr, "{} rules written", FormatCount(result.written));
+  for (const auto& [difference, count] : result.differences)
+    std::println(stderr, "{} {}", FormatCount(count), difference);
+  return absl::OkStatus();
 }
 
 absl::Status PullFilter(const Client& client, const Arguments& args) {

@@ -10,9 +10,9 @@ namespace {
 using blocklist::Scope;
 
 template <class T>
-void AddChoice(CLI::App& app, const std::string& flag,
-               const std::vector<std::pair<std::string, T>>& choices,
-               std::optional<T>& target, const std::string& help) {
+CLI::Option* AddChoice(CLI::App& app, const std::string& flag,
+                       const std::vector<std::pair<std::string, T>>& choices,
+                       std::optional<T>& target, const std::string& help) {
   std::string names;
   for (const auto& [name, value] : choices)
     names += (names.empty() ? "" : "|") + name;
@@ -23,7 +23,7 @@ void AddChoice(CLI::App& app, const std::string& flag,
     }
     return InvalidArgument("{} is not one of {}", Quoted(text), names);
   };
-  AddParsed(app, flag, names, parse, target, help);
+  return AddParsed(app, flag, names, parse, target, help);
 }
 
 CLI::App& AddOnList(const Commands& commands, Command* command,
@@ -47,6 +47,25 @@ CLI::App& WithUrls(CLI::App& app, Arguments& args, const char* what = "URL") {
   return app;
 }
 
+std::vector<std::pair<std::string, FeedFormat>> WritableFormats() {
+  return {{"list", FeedFormat::kList},
+          {"hosts", FeedFormat::kHosts},
+          {"adblock", FeedFormat::kAdblock},
+          {"dnsmasq", FeedFormat::kDnsmasq},
+          {"rpz", FeedFormat::kRpz}};
+}
+
+void DeclareExport(const Commands& commands) {
+  CLI::App& app = AddOnList(commands, ExportRules, "export",
+                            "Write the merged rules for a resolver or a proxy, "
+                            "and count what its format cannot say",
+                            "malware.rpz --format rpz");
+  app.add_option("FILE", commands.args.path, "By default, standard output");
+  AddChoice(app, "--format", WritableFormats(), commands.args.feed.format,
+            "What reads it")
+      ->required();
+}
+
 void DeclareLoad(const Commands& commands) {
   Arguments& args = commands.args;
   CLI::App& load = AddOnList(
@@ -56,16 +75,14 @@ void DeclareLoad(const Commands& commands) {
   load.add_option("FILE", args.feed.text.path, "Or - for standard input")
       ->required();
   load.add_option("--source", args.source, "By default, the file's name");
-  AddChoice<FeedFormat>(load, "--format",
-                        {{"list", FeedFormat::kList},
-                         {"urls", FeedFormat::kList},
-                         {"domains", FeedFormat::kList},
-                         {"hosts", FeedFormat::kHosts},
-                         {"adblock", FeedFormat::kAdblock},
-                         {"csv", FeedFormat::kCsv},
-                         {"json", FeedFormat::kJson}},
-                        args.feed.format,
-                        "By default, the file's first lines tell");
+  auto formats = WritableFormats();
+  formats.insert(formats.end(), {{"unbound", FeedFormat::kUnbound},
+                                 {"csv", FeedFormat::kCsv},
+                                 {"json", FeedFormat::kJson},
+                                 {"urls", FeedFormat::kList},
+                                 {"domains", FeedFormat::kList}});
+  AddChoice(load, "--format", formats, args.feed.format,
+            "By default, the file's first lines tell");
   load.add_option("--column", args.feed.field,
                   "The URLs' column in CSV, or key in JSON")
       ->type_name("NAME")
@@ -98,15 +115,16 @@ void DeclareOwnRules(const Commands& commands) {
         {{"url", Scope::kUrl},
          {"dir", Scope::kDirectory},
          {"host", Scope::kHost},
-         {"domain", Scope::kDomain}},
+         {"domain", Scope::kDomain},
+         {"range", Scope::kRange}},
         args.scope,
         "What each rule covers; by default a bare name is a domain");
   };
   declare(AddRules, v1::OWN_RULES_BLOCKED, "add",
-          "Block URLs, whatever the feeds say");
+          "Block URLs or ranges of addresses, whatever the feeds say");
   declare(RemoveRules, v1::OWN_RULES_BLOCKED, "remove", "Undo `add`");
   declare(AddRules, v1::OWN_RULES_ALLOWED, "allow",
-          "Allow URLs, whatever the feeds say");
+          "Allow URLs or ranges of addresses, whatever the feeds say");
   declare(RemoveRules, v1::OWN_RULES_ALLOWED, "unallow", "Undo `allow`");
   declare(AddRules, v1::OWN_RULES_PROTECTED, "protect",
           "Keep feeds from blocking the whole of a shared host");
@@ -123,6 +141,7 @@ void DeclareBlocklists(const Commands& parent) {
       parent.args};
   Arguments& args = commands.args;
   DeclareLoad(commands);
+  DeclareExport(commands);
   WithUrls(AddOnList(commands, CheckUrls, "check",
                      "Say whether URLs are blocked", "https://a.example/x"),
            args);

@@ -18,7 +18,7 @@ Command Index, Similar, ListClusters;
 
 // blocklist_commands.cc
 Command LoadFeed, AddRules, RemoveRules, ListSources, ListRules, DropSource,
-    RollBack, CheckUrls, PullFilter;
+    RollBack, CheckUrls, PullFilter, ExportRules;
 
 // bench_command.cc
 Command Bench;

@@ -16,16 +16,7 @@
 namespace sketchd::cli {
 namespace {
 
-using blocklist::Characters;
 using blocklist::Scope;
-
-constexpr Characters kAddressCharacters("09", ".");
-// Of a name as it may be typed, in any script.
-
-std::vector<std::string> Split(std::string_view text, const char* separators) {
-  return absl::StrSplit(absl::string_view(text.data(), text.size()),
-                        absl::ByAnyChar(separators), absl::SkipEmpty());
-}
 
 // The canonical form of an IP address, or "" if `text` is not one.
 std::string AddressIn(std::string_view text) {
@@ -40,15 +31,19 @@ std::string AddressIn(std::string_view text) {
              : "";
 }
 
-bool IsAddressRange(std::string_view text) {
-  const size_t slash = kAddressCharacters.Span(text);
-  return slash > 0 && slash + 2 <= text.size() && text.size() <= slash + 3 &&
-         text[slash] == '/' &&
-         blocklist::kDigits.HasAll(text.substr(slash + 1));
+// The range of addresses that `line` starts with, which may have spaces around
+// its dash. Empty if there is none.
+std::string_view LeadingRange(std::string_view line) {
+  size_t end = 0;
+  for (int words = 0; words < 3 && end != line.npos; ++words) {
+    end = line.find_first_of(" \t", line.find_first_not_of(" \t", end));
+    if (blocklist::IsRange(line.substr(0, end))) return line.substr(0, end);
+  }
+  return "";
 }
 
-bool IsLocalName(const std::string& name) {
-  const std::string lower = absl::AsciiStrToLower(name);
+bool IsLocalName(std::string_view name) {
+  const std::string lower = absl::AsciiStrToLower(std::string(name));
   const std::string_view domain =
       std::string_view(lower).substr(std::min(lower.find('.'), lower.size()));
   if (lower.starts_with("localhost") && domain.starts_with(".localdomain"))
@@ -83,6 +78,43 @@ bool EndsLikeAPath(std::string_view text) {
 
 }  // namespace
 
+std::generator<FeedLine> LinesOf(std::string_view text) {
+  for (uint64_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(line.size() + 1);
+    co_yield {line, number};
+  }
+}
+
+std::generator<FeedLine> FilledLinesOf(std::string_view text) {
+  for (const auto [line, number] : LinesOf(text)) {
+    if (const std::string_view trimmed = Trim(line); !trimmed.empty())
+      co_yield {trimmed, number};
+  }
+}
+
+std::generator<FeedLine> EntriesOf(std::string_view text) {
+  for (const FeedLine line : FilledLinesOf(text)) {
+    if (!IsComment(line.text)) co_yield line;
+  }
+}
+
+std::vector<std::string_view> Split(std::string_view text,
+                                    const char* separators) {
+  std::vector<std::string_view> parts;
+  for (const absl::string_view part :
+       absl::StrSplit(absl::string_view(text.data(), text.size()),
+                      absl::ByAnyChar(separators), absl::SkipEmpty()))
+    parts.emplace_back(part.data(), part.size());
+  return parts;
+}
+
+bool IsSink(std::string_view address) {
+  const std::string host = AddressIn(address);
+  return host == "0.0.0.0" || host.starts_with("127.") || host == "[::]" ||
+         host == "[::1]";
+}
+
 bool IsComment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('!') ||
          line.starts_with(';') || line.starts_with("// ") ||
@@ -90,9 +122,10 @@ bool IsComment(std::string_view line) {
 }
 
 bool LooksLikeHosts(std::string_view line) {
-  const std::vector<std::string> words =
+  const std::vector<std::string_view> words =
       Split(line.substr(0, line.find('#')), " \t");
-  return words.size() > 1 && !AddressIn(words[0]).empty();
+  return words.size() > 1 && !AddressIn(words[0]).empty() &&
+         LeadingRange(line).empty();
 }
 
 bool LooksLikeAdblock(std::string_view line) {
@@ -115,6 +148,8 @@ std::string_view WithoutRemark(std::string_view line) {
 void ReadListLine(FeedLine line, client::Feed& feed) {
   if (LooksLikeAdblock(line.text)) return ReadAdblockLine(line, feed);
   std::string_view entry = WithoutRemark(line.text);
+  if (const std::string_view range = LeadingRange(entry); !range.empty())
+    return feed.Add(range, line.number);
   const std::string_view first = entry.substr(0, entry.find_first_of(" \t"));
   const std::string_view rest = Trim(entry.substr(first.size()));
   const bool has_path =
@@ -134,27 +169,27 @@ void ReadListLine(FeedLine line, client::Feed& feed) {
     // The rest may be a remark, or more of a file's name.
     feed.Add(first, line.number);
   }
-  if (IsAddressRange(entry))
-    return feed.AddUnsupported(line.text, line.number, "a range of addresses");
   feed.Add(entry, line.number);
 }
 
 void ReadHostsLine(FeedLine line, client::Feed& feed) {
-  const std::vector<std::string> words = Split(
+  const std::vector<std::string_view> words = Split(
       WithoutRemark(Trim(line.text.substr(0, line.text.find_first_of("#;")))),
       " \t");
   const std::string address = words.empty() ? "" : AddressIn(words[0]);
-  if (address.empty())
-    return feed.Add(WithoutRemark(line.text), line.number, Scope::kHost);
+  if (address.empty() || !LeadingRange(line.text).empty()) {
+    const std::string_view entry = WithoutRemark(line.text);
+    return feed.Add(entry, line.number,
+                    blocklist::IsRange(entry) ? Scope::kRange : Scope::kHost);
+  }
 
-  const bool is_sink = address == "0.0.0.0" || address.starts_with("127.") ||
-                       address == "[::]" || address == "[::1]";
+  const bool is_sink = IsSink(words[0]);
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     if (IsLocalName(*word) || AddressIn(*word) == address) continue;
     if (word != words.begin() + 1 && !LooksLikeName(*word)) {
       // All that follows is a remark. If it does not look like one, the report
       // says so.
-      const auto has_dot = [](const std::string& text) {
+      const auto has_dot = [](std::string_view text) {
         return text.contains('.');
       };
       if (StartsWithAMark(*word)

@@ -4,17 +4,32 @@
 #define SKETCHD_CLI_FEED_LINES_H_
 
 #include <cstdint>
+#include <generator>
 #include <string_view>
+#include <vector>
 
 #include "client/feed.h"
 
 namespace sketchd::cli {
 
-// Lines are trimmed, and not empty.
+// Unless it is said otherwise, lines are trimmed and not empty.
 struct FeedLine {
   std::string_view text;
   uint64_t number = 0;
 };
+
+// `text` has \n after each line. These are untrimmed, and blank ones come too.
+std::generator<FeedLine> LinesOf(std::string_view text);
+std::generator<FeedLine> FilledLinesOf(std::string_view text);
+// Those that are not comments.
+std::generator<FeedLine> EntriesOf(std::string_view text);
+
+// The parts of `text` between any of the separators, but for empty ones.
+std::vector<std::string_view> Split(std::string_view text,
+                                    const char* separators);
+
+// Whether a resolver's answer of this address is meant to lead nowhere.
+bool IsSink(std::string_view address);
 
 // In any of these formats.
 bool IsComment(std::string_view line);
@@ -26,7 +41,8 @@ bool LooksLikeAdblock(std::string_view line);
 std::string_view WithoutRemark(std::string_view line);
 
 // Each takes a line that is not a comment. The server finds the invalid ones.
-void ReadListLine(FeedLine line, client::Feed& feed);  // A URL or a domain.
+void ReadListLine(FeedLine line,
+                  client::Feed& feed);  // A URL, a domain or a range.
 void ReadHostsLine(FeedLine line, client::Feed& feed);
 void ReadAdblockLine(FeedLine line, client::Feed& feed);
 

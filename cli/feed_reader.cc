@@ -1,9 +1,7 @@
 #include "cli/feed_reader.h"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <format>
-#include <generator>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -11,12 +9,17 @@
 #include "absl/strings/match.h"
 #include "cli/csv_column.h"
 #include "cli/feed_lines.h"
+#include "cli/indicators.h"
+#include "cli/json_feed.h"
+#include "cli/resolver_feeds.h"
+#include "core/blocklist/adblock.h"
 
 namespace sketchd::cli {
 namespace {
 
 constexpr size_t kMaxFeedBytes = size_t{2} << 30;
 constexpr size_t kSampleLines = 100;
+constexpr std::array kYeses = {"1", "true", "True", "TRUE"};
 
 bool IsHtml(std::string_view line) {
   return line.starts_with('<') &&
@@ -56,28 +59,6 @@ absl::StatusOr<std::string> ReadText(TextOptions options) {
   return text;
 }
 
-// Untrimmed, and blank ones too.
-std::generator<FeedLine> LinesOf(std::string_view text) {
-  for (uint64_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(line.size() + 1);
-    co_yield {line, number};
-  }
-}
-
-std::generator<FeedLine> FilledLinesOf(std::string_view text) {
-  for (const auto [line, number] : LinesOf(text)) {
-    if (const std::string_view trimmed = Trim(line); !trimmed.empty())
-      co_yield {trimmed, number};
-  }
-}
-
-auto EntriesOf(std::string_view text) {
-  return FilledLinesOf(text) | std::views::filter([](const FeedLine& line) {
-           return !IsComment(line.text);
-         });
-}
-
 std::optional<FeedLine> FirstOf(auto lines) {
   for (const FeedLine line : lines) return line;
   return std::nullopt;
@@ -111,6 +92,29 @@ bool HasHeader(std::string_view text, const FeedFile& file) {
   }
   return table.has_commented_header() && table.width() > 1 &&
          2 * full_rows > entries;
+}
+
+// The columns of a table of indicators.
+struct IndicatorColumns {
+  const char* value;
+  const char* type;
+};
+
+// ThreatFox's or MISP's, if the table has those and the user has named no
+// other.
+std::optional<IndicatorColumns> FindIndicators(std::string_view text,
+                                               FeedFile file) {
+  if (file.field != FeedFile().field || HasHeader(text, file))
+    return std::nullopt;
+  for (const IndicatorColumns columns :
+       {IndicatorColumns{"ioc_value", "ioc_type"}, {"value", "type"}}) {
+    const auto has = [&](const char* column) {
+      file.field = column;
+      return HasHeader(text, file);
+    };
+    if (has(columns.value) && has(columns.type)) return columns;
+  }
+  return std::nullopt;
 }
 
 // A URL may have a comma too, but nearly all the lines of a table have the same
@@ -161,16 +165,27 @@ FeedFormat DetectFormat(std::string_view text, const FeedFile& file) {
   if (LooksLikeJson(first->text)) return FeedFormat::kJson;
   if (first->text.starts_with("[Adblock")) return FeedFormat::kAdblock;
   if (file.field != FeedFile().field || !file.header.empty() ||
-      HasHeader(text, file))
+      HasHeader(text, file) || FindIndicators(text, file))
     return FeedFormat::kCsv;
 
-  size_t sampled = 0;
-  size_t hosts = 0;
-  size_t adblock = 0;
-  for (const FeedLine line : EntriesOf(text) | std::views::take(kSampleLines)) {
-    ++sampled;
-    hosts += LooksLikeHosts(line.text);
-    adblock += LooksLikeAdblock(line.text);
+  std::vector<std::string_view> sample;
+  for (const FeedLine line : EntriesOf(text) | std::views::take(kSampleLines))
+    sample.push_back(line.text);
+  const auto sampled = std::ssize(sample);
+  const auto hosts = std::ranges::count_if(sample, LooksLikeHosts);
+  const auto adblock = std::ranges::count_if(sample, LooksLikeAdblock);
+  // A resolver's file may have any number of other settings.
+  const auto plain = std::ranges::count_if(sample, [](std::string_view line) {
+    const std::string_view entry = WithoutRemark(line);
+    return entry.contains("://") || blocklist::LooksLikeDomain(entry);
+  });
+  for (const auto& [format, looks_like] :
+       {std::pair(FeedFormat::kDnsmasq, LooksLikeDnsmasq),
+        std::pair(FeedFormat::kUnbound, LooksLikeUnbound),
+        std::pair(FeedFormat::kRpz, LooksLikeRpz)}) {
+    if (std::ranges::count_if(sample, looks_like) >
+        std::max({plain, hosts, adblock}))
+      return format;
   }
   if (2 * hosts >= sampled) return FeedFormat::kHosts;
   const bool is_adblock =
@@ -178,12 +193,30 @@ FeedFormat DetectFormat(std::string_view text, const FeedFile& file) {
   return is_adblock ? FeedFormat::kAdblock : FeedFormat::kList;
 }
 
-absl::Status ReadTable(std::string_view text, const FeedFile& file,
+absl::Status ReadTable(std::string_view text, FeedFile file,
                        client::Feed& feed) {
+  const std::optional<IndicatorColumns> indicators = FindIndicators(text, file);
+  if (indicators) file.field = indicators->value;
   CsvColumn table = TableFor(file);
   uint64_t row_start = 0;
+  std::optional<size_t> type;
+  std::optional<size_t> to_ids;
   const Consumer add = [&](std::string_view cell) {
-    if (!Trim(cell).empty()) feed.Add(Trim(cell), row_start);
+    if (Trim(cell).empty()) return absl::OkStatus();
+    if (!indicators) {
+      feed.Add(Trim(cell), row_start);
+      return absl::OkStatus();
+    }
+    if (!type) {
+      SKETCHD_ASSIGN_OR_RETURN(type, table.Find(indicators->type));
+      if (const auto place = table.Find("to_ids"); place.ok()) to_ids = *place;
+    }
+    const auto at = [&](size_t place) {
+      return place < table.row().size() ? Trim(table.row()[place]) : "";
+    };
+    AddIndicator({at(*type), cell,
+                  !to_ids || std::ranges::contains(kYeses, at(*to_ids))},
+                 row_start, feed);
     return absl::OkStatus();
   };
   for (const FeedLine line : LinesOf(text)) {
@@ -202,41 +235,6 @@ absl::Status ReadTable(std::string_view text, const FeedFile& file,
   return table.width() == 0
              ? table.Finish()
              : Annotate(table.Finish(), std::format("line {}", row_start));
-}
-
-// An entry's place in the array stands for its line.
-absl::Status ReadJson(std::string_view text, const std::string& key,
-                      client::Feed& feed) {
-  boost::json::error_code error;
-  boost::json::parse_options options;
-  options.allow_invalid_utf8 = true;
-  const boost::json::value json = boost::json::parse(text, error, {}, options);
-  if (error)
-    return InvalidArgument("the JSON is damaged or cut short: {}",
-                           error.message());
-  // URLhaus has an array under each entry's id.
-  std::vector<const boost::json::array*> arrays = {json.if_array()};
-  if (json.is_object() && !json.get_object().empty()) {
-    arrays.clear();
-    for (const auto& member : json.get_object())
-      arrays.push_back(member.value().if_array());
-  }
-  uint64_t number = 0;
-  for (const boost::json::array* entries : arrays) {
-    if (entries == nullptr)
-      return InvalidArgument(
-          "the JSON is not an array of entries, so it may be an error message");
-    for (const boost::json::value& entry : *entries) {
-      ++number;
-      const boost::json::value* url =
-          entry.is_object() ? entry.get_object().if_contains(key) : &entry;
-      if (url == nullptr)
-        return InvalidArgument("entry {} has no {}; name the key with --column",
-                               number, Quoted(key));
-      feed.Add(url->is_string() ? Trim(url->get_string()) : "", number);
-    }
-  }
-  return absl::OkStatus();
 }
 
 absl::Status CheckIsNoTable(std::string_view text, FeedFormat format) {
@@ -263,8 +261,13 @@ absl::Status Parse(std::string_view text, const FeedFile& file,
                    client::Feed& feed) {
   const FeedFormat format =
       file.format ? *file.format : DetectFormat(text, file);
-  if (format == FeedFormat::kJson) return ReadJson(text, file.field, feed);
+  if (format == FeedFormat::kJson) return ReadJsonFeed(text, file.field, feed);
   if (format == FeedFormat::kCsv) return ReadTable(text, file, feed);
+  if (format == FeedFormat::kRpz) return ReadRpz(text, feed);
+  if (format == FeedFormat::kDnsmasq || format == FeedFormat::kUnbound) {
+    (format == FeedFormat::kDnsmasq ? ReadDnsmasq : ReadUnbound)(text, feed);
+    return absl::OkStatus();
+  }
   if (!file.format) SKETCHD_RETURN_IF_ERROR(CheckIsNoTable(text, format));
   const auto read = format == FeedFormat::kHosts     ? ReadHostsLine
                     : format == FeedFormat::kAdblock ? ReadAdblockLine

@@ -9,7 +9,16 @@
 
 namespace sketchd::cli {
 
-enum class FeedFormat { kList, kHosts, kAdblock, kCsv, kJson };
+enum class FeedFormat {
+  kList,
+  kHosts,
+  kAdblock,
+  kDnsmasq,
+  kUnbound,
+  kRpz,
+  kCsv,
+  kJson
+};
 
 struct FeedFile {
   TextOptions text;

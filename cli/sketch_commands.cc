@@ -51,6 +51,18 @@ std::string WhenItExpires(const v1::SketchInfo& info) {
                      info.has_idle_ttl() ? ", unless it is used" : "");
 }
 
+std::string Describe(const Arguments& args,
+                     const v1::Publication& publication) {
+  return std::format(
+      "{}: {} published, {} in part; left out: {} too wide, {} inexpressible, "
+      "{} allowed",
+      Printable(publication.name()), CountCell(args, publication.published()),
+      CountCell(args, publication.in_part()),
+      CountCell(args, publication.too_wide()),
+      CountCell(args, publication.inexpressible()),
+      CountCell(args, publication.allowed()));
+}
+
 std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
   std::vector<Row> rows = {{"name", Escaped(info.name())},
                            {"kind", KindOf(info)}};
@@ -75,6 +87,7 @@ std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
   if (info.has_fill())
     rows.push_back(
         {"distinct_items", CountCell(args, info.fill().distinct_items())});
+
   rows.insert(rows.end(),
               {{"items_added", CountCell(args, info.items_added())},
                {"bytes", BytesCell(args, info.bytes())},
@@ -162,7 +175,14 @@ absl::Status Expire(const Client& client, const Arguments& args) {
 absl::Status Info(const Client& client, const Arguments& args) {
   v1::GetResponse response;
   SKETCHD_ASSIGN_OR_RETURN(*response.mutable_sketch(), client.Get(args.name));
-  return Show(args, response, Describe(args, response.sketch()));
+  std::vector<Row> rows = Describe(args, response.sketch());
+  if (response.sketch().spec().has_blocklist()) {
+    SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
+    SKETCHD_ASSIGN_OR_RETURN(const auto sources, list.Sources());
+    for (const v1::Publication& publication : sources.publications())
+      rows.push_back({"safe_browsing", Describe(args, publication)});
+  }
+  return Show(args, response, rows);
 }
 
 absl::Status List(const Client& client, const Arguments& args) {

@@ -50,7 +50,7 @@ blocklist::Verdicts BlocklistMirror::Check(const ItemList& urls) const {
   if (fresh) {
     answer.version = fresh->filter.version();
     fresh->filter.Screen(all, [&](size_t i, const blocklist::Screened& url) {
-      if (url.hits.empty())
+      if (!url.is_flagged())
         answer.verdicts[i] = url.valid ? Verdict::kClean : Verdict::kInvalid;
     });
   }

@@ -14,16 +14,21 @@ namespace sketchd::client {
 // file that turns out to be damaged never reaches the server.
 class Feed {
  public:
-  // `text` is a URL, a host name or a "*.domain". With no scope, a bare site is
-  // a domain, a path that ends in a slash a directory, and any other a URL.
-  // With Scope::kAdblock it is a line in that syntax.
+  // `text` is a URL, a host name, a "*.domain" or a range of addresses. With no
+  // scope, a bare site is a domain, a path that ends in a slash a directory,
+  // and any other a URL. With Scope::kAdblock it is a line in that syntax.
   void Add(std::string_view text, uint64_t line,
            std::optional<blocklist::Scope> scope = std::nullopt);
-  // For the report: a line that is valid in its format but is no rule about
+  // For the report: a line that gives the server no entry of its own.
+  void Record(blocklist::FeedReport::Fate fate, std::string_view text,
+              uint64_t line, std::string_view reason = "") {
+    report_.Record(fate, line, text, reason);
+  }
+  // The same for a line that is valid in its format but is no rule about
   // URLs.
   void AddUnsupported(std::string_view text, uint64_t line,
                       std::string_view reason) {
-    report_.Record(blocklist::FeedReport::kUnsupported, line, text, reason);
+    Record(blocklist::FeedReport::kUnsupported, text, line, reason);
   }
 
   const std::vector<v1::LoadRequest>& parts() const { return parts_; }

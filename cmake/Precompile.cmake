@@ -19,7 +19,8 @@ function(sketchd_precompile name)
 endfunction()
 
 set(optimized sketchctl sketchd sketchd_cli sketchd_cluster sketchd_grpc sketchd_http
-  sketchd_jetstream sketchd_net sketchd_redis sketchd_service sketchd_storage sketchd_store)
+  sketchd_jetstream sketchd_net sketchd_redis sketchd_safe_browsing sketchd_service sketchd_storage
+  sketchd_store)
 if(SKETCHD_TESTS)
   get_directory_property(unoptimized DIRECTORY examples BUILDSYSTEM_TARGETS)
   list(APPEND unoptimized cli_tests e2e_tests fuzz_tests server_tests sketchd_fuzz_targets)

@@ -1,6 +1,7 @@
 add_subdirectory(storage)
 add_subdirectory(jetstream)
 add_subdirectory(store)
+add_subdirectory(safe_browsing)
 add_subdirectory(service)
 add_subdirectory(net)
 add_subdirectory(cluster)

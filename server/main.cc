@@ -144,6 +144,7 @@ absl::Status ServeUntilSignal(const Options& options, Front& front,
   boost::asio::signal_set signals(front.events, SIGINT, SIGTERM);
   signals.async_wait(
       [&](const boost::system::error_code&, int) { front.events.stop(); });
+  service.publisher().Start(options.publish);
   const auto traffic = std::make_shared<Traffic>(
       std::max<uint64_t>(budget.limit() / 8, 64 << 20), options.max_streams);
   SKETCHD_ASSIGN_OR_RETURN(const auto server,

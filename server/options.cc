@@ -14,6 +14,8 @@
 #include "absl/strings/str_split.h"
 #include "core/base/text.h"
 #include "proto/wire/limits.h"
+#include "proto/wire/names.h"
+#include "server/safe_browsing/messages.h"
 #include "server/store/memory_limit.h"
 
 namespace sketchd {
@@ -122,6 +124,53 @@ void DeclareSite(CLI::App& app, http::SiteOptions& site) {
            "The most series that those may have together");
   AddCount(app, "--metrics-top-items", site.metrics.top_items,
            "Export this many items of each top-K, as labels");
+}
+
+void DeclarePublishing(CLI::App& app, PublishOptions& publish) {
+  constexpr char kFlag[] = "--safe-browsing";
+  const auto add = [&publish, kFlag](const std::string& text) {
+    const std::pair<std::string, std::string> sides =
+        absl::StrSplit(text, absl::MaxSplits('=', 1));
+    if (!wire::CheckName(sides.second).ok())
+      throw CLI::ValidationError(
+          kFlag, std::format("{} is not NAME=LIST, as in se-4b=phishing",
+                             Quoted(text)));
+    ValueOf(kFlag, safe_browsing::ThreatOf(sides.first));
+    if (!publish.lists.insert(sides).second)
+      throw CLI::ValidationError(
+          kFlag, std::format("{} is given twice; load both feeds into one list",
+                             sides.first));
+  };
+  CLI::Option* lists =
+      app.add_option_function<std::vector<std::string>>(
+             kFlag,
+             [add](const auto& texts) { std::ranges::for_each(texts, add); },
+             "Publish a blocklist to browsers on --http, as in se-4b=phishing; "
+             "may be repeated")
+          ->type_name("NAME=LIST");
+  app.add_flag_callback(
+         "--safe-browsing-hosts-as-domains",
+         [&publish] {
+           publish.host_rules = safe_browsing::HostRules::kAsDomains;
+         },
+         "Also publish rules for one host, which browsers apply to its "
+         "subdomains too")
+      ->needs(lists);
+}
+
+void CheckPublishing(const Options& options) {
+  for (const auto& [name, list] : options.publish.lists) {
+    if (!options.http)
+      throw CLI::ValidationError("--safe-browsing",
+                                 "it is served on --http, which is off");
+    if (!options.cluster) continue;
+    const uint32_t partition = PartitionOf(list, options.cluster->partitions);
+    if (!options.cluster->held.contains(partition))
+      throw CLI::ValidationError(
+          "--safe-browsing",
+          std::format("{} is in partition {}; add that to --hold", Quoted(list),
+                      partition));
+  }
 }
 
 CLI::Option* AddFile(CLI::App& app, const char* flag, std::string& path,
@@ -277,6 +326,7 @@ Options ParseOptions(int argc, char** argv) {
   AddCount(app, "--max-streams", options.max_streams,
            "Refuse new streaming calls past this many");
   DeclareSite(app, options.site);
+  DeclarePublishing(app, options.publish);
   AddFile(app, "--restore", options.restore,
           "First fill an empty data directory from this backup; with --nats, "
           "add its sketches to the cluster and exit");
@@ -328,6 +378,7 @@ Options ParseOptions(int argc, char** argv) {
       options.memory_ceiling =
           std::min(options.memory_ceiling, options.max_memory / 2 * 3);
     }
+    CheckPublishing(options);
     if (!max_log.empty())
       options.max_log = ValueOf("--max-log", ParseBytes(max_log));
     options.snapshot_every =

@@ -21,6 +21,7 @@ struct Options {
   std::optional<Address> http;
   std::optional<Address> redis;
   http::SiteOptions site;
+  PublishOptions publish;
   std::string data_dir;
   // Set in place of that. An empty address stands for the one that it listens
   // on.

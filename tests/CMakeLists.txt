@@ -40,6 +40,7 @@ sketchd_tests(core_tests
     core/laws_test.cc
     core/lsh_index_test.cc
     core/min_hash_test.cc
+    core/ranges_test.cc
     core/t_digest_test.cc
     core/top_k_test.cc
     core/url_test.cc
@@ -105,8 +106,9 @@ endif()
 foreach(name
     docs/docs_test
     e2e/address_space_test e2e/browser_hosts_test e2e/clock_test e2e/disagreement_test
-    e2e/full_streams_test e2e/released_streams_test e2e/snapshot_race_test
-    http/json_test http/metrics_test http/page_test
+    e2e/feed_formats_test e2e/full_streams_test e2e/list_export_test e2e/released_streams_test
+    e2e/snapshot_race_test
+    http/firefox_test http/json_test http/metrics_test http/page_test http/safe_browsing_test
     languages/go_test languages/grpcurl_test languages/python_test
     redis/clients_test redis/cluster_test redis/commands_test redis/connections_test
     redis/differential_test)

@@ -185,6 +185,7 @@ absl::StatusOr<AdblockLine> AdblockLine::Parse(std::string_view line) {
 absl::StatusOr<Rule> AdblockLine::ToRule(RuleParser& parser,
                                          std::string& text) const {
   using End = Pattern::End;
+  if (IsRange(pattern)) return parser.Parse(pattern, Scope::kRange);
   const bool with_subdomains = pattern.starts_with("||");
   const bool is_anchored =
       pattern.starts_with('|') || pattern.starts_with("://") ||

@@ -7,6 +7,7 @@
 #include <format>
 #include <utility>
 
+#include "core/blocklist/covers.h"
 #include "core/blocklist/protected_hosts.h"
 
 namespace sketchd {
@@ -14,6 +15,7 @@ namespace {
 
 using blocklist::Own;
 using blocklist::PrefixSet;
+using blocklist::RangeRule;
 using blocklist::Rule;
 using blocklist::RuleSet;
 using blocklist::Source;
@@ -23,18 +25,13 @@ using blocklist::Verdict;
 constexpr uint8_t kHasUndo = 1;
 constexpr uint8_t kHasFolder = 2;
 
-// The narrowest rule with `key` that covers `url`, of those that are `wanted`.
-std::optional<Rule> FindCover(const RuleSet& rules, Hash key,
-                              const blocklist::Url& url, auto wanted) {
-  if (rules.empty()) return std::nullopt;
-  for (const Rule rule : rules.From(key)) {
-    if (rule.key != key) break;
-    if (rule.Covers(url) && wanted(rule)) return rule;
-  }
-  return std::nullopt;
-}
-
 bool AnyRule(const Rule& /*rule*/) { return true; }
+
+void SetRule(blocklist::Match& match, const Rule& rule,
+             std::string_view source) {
+  match = {match.index, rule.scope, std::string(rule.text),
+           std::string(source)};
+}
 
 RuleSet LoadRules(Reader& reader) {
   absl::StatusOr<RuleSet> rules =
@@ -82,15 +79,22 @@ blocklist::Verdicts Blocklist::Check(Items urls) const {
   const bool allows_some = !own(Own::kAllowed).empty();
   filter_.Screen(urls, [&](size_t i, const blocklist::Screened& url) {
     if (!url.valid) answer.verdicts[i] = Verdict::kInvalid;
-    if (url.hits.empty() && !allows_some) return;
+    if (!url.is_flagged() && !allows_some) return;
     blocklist::Match match{i};
     std::optional<Verdict> verdict = MatchOwn(url, match);
-    if (!verdict && MatchSources(url, match)) verdict = Verdict::kBlocked;
+    if (!verdict && (MatchSources(url, match) || MatchRanges(url, match)))
+      verdict = Verdict::kBlocked;
     if (!verdict) return;
     answer.verdicts[i] = *verdict;
     answer.matches.push_back(std::move(match));
   });
   return answer;
+}
+
+std::string Blocklist::FilterUpdateFrom(blocklist::Version version) const {
+  if (version == filter_.version()) return filter_.Update(version, {});
+  const auto toggles = history_.TogglesSince(version);
+  return toggles ? filter_.Update(version, *toggles) : filter_.Whole();
 }
 
 // Allow rules are not in the filter, or a popular one would keep mirrors
@@ -104,12 +108,15 @@ std::optional<Verdict> Blocklist::MatchOwn(const blocklist::Screened& url,
                          : FindCover(own(Own::kBlocked), key, url.url, AnyRule);
     if (!allow && !block) continue;
     const bool blocks = block && (!allow || *block < *allow);
-    const Rule& rule = blocks ? *block : *allow;
-    match = {match.index, rule.scope, std::string(rule.text),
-             std::string(blocklist::kOperator)};
+    SetRule(match, blocks ? *block : *allow, blocklist::kOperator);
     return blocks ? Verdict::kBlocked : Verdict::kAllowed;
   }
-  return std::nullopt;
+  const auto allow = FindRange(own(Own::kAllowed), url.url, AnyRule);
+  const auto block = FindRange(own(Own::kBlocked), url.url, AnyRule);
+  if (!allow && !block) return std::nullopt;
+  const bool allows = IsNarrower(allow, block);
+  SetRule(match, allows ? allow->rule : block->rule, blocklist::kOperator);
+  return allows ? Verdict::kAllowed : Verdict::kBlocked;
 }
 
 bool Blocklist::Blocks(const Rule& rule) const {
@@ -123,39 +130,42 @@ bool Blocklist::HasPatterns() const {
 }
 
 // Exceptions are not in the filter, so each of the URL's keys may have one.
-std::optional<Rule> Blocklist::FindBlock(const RuleSet& rules,
-                                         const blocklist::Screened& url) const {
-  const auto is_excepted = [&](const Rule& block) {
-    const auto lifts = [&](const Rule& rule) {
-      return IsException(rule.effect) && rule.effect > block.effect;
-    };
-    return rules.has_effects() && std::ranges::any_of(url.keys, [&](Hash key) {
-             return FindCover(rules, key, url.url, lifts).has_value();
-           });
-  };
-  for (const Hash key : url.hits) {
-    const auto rule = FindCover(rules, key, url.url, [&](const Rule& block) {
-      return Blocks(block) && !is_excepted(block);
-    });
-    if (rule) return rule;
-  }
-  return std::nullopt;
+bool Blocklist::Decides(const RuleSet& rules, const Rule& rule,
+                        const blocklist::Screened& url) const {
+  const auto lifts = [&](const Rule& other) { return other.Outranks(rule); };
+  return Blocks(rule) &&
+         !(rules.has_effects() && HasCover(rules, url.keys, url.url, lifts));
 }
 
 bool Blocklist::MatchSources(const blocklist::Screened& url,
                              blocklist::Match& match) const {
-  auto narrowest = url.hits.end();
-  for (const auto& [name, source] : sources_) {
-    if (narrowest == url.hits.begin()) break;
-    const std::optional<Rule> rule = FindBlock(source.rules, url);
-    if (!rule) continue;
-    if (const auto hit = std::ranges::find(url.hits, rule->key);
-        hit < narrowest) {
-      narrowest = hit;
-      match = {match.index, rule->scope, std::string(rule->text), name};
+  for (const Hash key : url.hits) {
+    for (const auto& [name, source] : sources_) {
+      const auto decides = [&](const Rule& rule) {
+        return Decides(source.rules, rule, url);
+      };
+      if (const auto rule = FindCover(source.rules, key, url.url, decides)) {
+        SetRule(match, *rule, name);
+        return true;
+      }
     }
   }
-  return narrowest != url.hits.end();
+  return false;
+}
+
+bool Blocklist::MatchRanges(const blocklist::Screened& url,
+                            blocklist::Match& match) const {
+  if (!url.is_in_range) return false;
+  std::optional<RangeRule> narrowest;
+  for (const auto& [name, source] : sources_) {
+    const auto found = FindRange(source.rules, url.url, [&](const Rule& rule) {
+      return Decides(source.rules, rule, url);
+    });
+    if (!IsNarrower(found, narrowest)) continue;
+    narrowest = found;
+    SetRule(match, found->rule, name);
+  }
+  return narrowest.has_value();
 }
 
 absl::StatusOr<blocklist::Verdicts> Blocklist::Ask(Union<Blocklist> lists,
@@ -167,7 +177,8 @@ absl::StatusOr<blocklist::Verdicts> Blocklist::Ask(Union<Blocklist> lists,
 Stats Blocklist::stats() const {
   const PrefixSet& prefixes = filter_.prefixes();
   Stats stats{own(Own::kBlocked).size(),
-              prefixes.bytes() + history_.bytes() + held_back_.bytes(),
+              prefixes.bytes() + filter_.ranges().bytes() + history_.bytes() +
+                  held_back_.bytes(),
               static_cast<double>(prefixes.size()) /
                   static_cast<double>(uint64_t{1} << prefixes.bits())};
   for (const RuleSet& rules : own_) stats.bytes += rules.bytes();
@@ -220,7 +231,8 @@ Blocklist Blocklist::Load(const Spec& spec, Reader& reader) {
 
   blocklist::Prefixes prefixes;
   const auto add = [&](const Rule& rule) {
-    prefixes.push_back(list.filter_.prefixes().PrefixOf(rule.key));
+    if (rule.scope != blocklist::Scope::kRange)
+      prefixes.push_back(list.filter_.prefixes().PrefixOf(rule.key));
   };
   std::ranges::for_each(list.own(Own::kBlocked), add);
   for (const auto& [name, source] : list.sources_) {
@@ -231,6 +243,7 @@ Blocklist Blocklist::Load(const Spec& spec, Reader& reader) {
   std::ranges::sort(prefixes);
   prefixes.erase(std::ranges::unique(prefixes).begin(), prefixes.end());
   list.filter_.Advance(prefixes, version);
+  list.filter_.Advance(list.WrongEdges(), version);
   list.filter_.set_has_patterns(list.HasPatterns());
   return list;
 }

@@ -142,10 +142,9 @@ class Blocklist {
   static absl::StatusOr<Blocklist> Create(const Spec& spec);
 
   blocklist::Verdicts Check(Items urls) const;
-  // See FilterHistory.
-  std::string FilterUpdateFrom(blocklist::Version version) const {
-    return history_.UpdateFrom(version, filter_);
-  }
+  // The update that brings a copy of the filter at `version` up to date: a
+  // delta if the changes since then are known, or else all of it.
+  std::string FilterUpdateFrom(blocklist::Version version) const;
 
   const blocklist::CompactFilter& filter() const { return filter_; }
   const Sources& sources() const { return sources_; }
@@ -154,6 +153,8 @@ class Blocklist {
   }
   // The rules that would block the whole of a protected host.
   const blocklist::RuleSet& held_back() const { return held_back_; }
+  // Of a source's rule: it is no exception, and is not held back.
+  bool Blocks(const blocklist::Rule& rule) const;
 
   absl::StatusOr<Receipt> Apply(const Input& change);
   // NOT_FOUND for no list, since that is not the same as an empty one.
@@ -202,17 +203,21 @@ class Blocklist {
   // reverse.
   blocklist::Prefixes WrongInFilter(const blocklist::RuleSet& touched) const;
   bool BlocksWithPrefix(uint64_t prefix) const;
-  // Of a source's rule: it is no exception, and is not held back.
-  bool Blocks(const blocklist::Rule& rule) const;
+  // The same for edges.
+  blocklist::RangeFilter::Edges WrongEdges() const;
+
   bool HasPatterns() const;
   std::optional<blocklist::Verdict> MatchOwn(const blocklist::Screened& url,
                                              blocklist::Match& match) const;
-  // The narrowest rule by which a source blocks the URL, after its own
-  // exceptions.
-  std::optional<blocklist::Rule> FindBlock(
-      const blocklist::RuleSet& rules, const blocklist::Screened& url) const;
+  // Whether a source's rule blocks the URL, after that source's exceptions.
+  bool Decides(const blocklist::RuleSet& rules, const blocklist::Rule& rule,
+               const blocklist::Screened& url) const;
+  // Each finds the narrowest rule by which a source blocks the URL. Any other
+  // rule is narrower than a range.
   bool MatchSources(const blocklist::Screened& url,
                     blocklist::Match& match) const;
+  bool MatchRanges(const blocklist::Screened& url,
+                   blocklist::Match& match) const;
 
   Spec spec_;
   Sources sources_;

@@ -15,6 +15,7 @@ using blocklist::NoSuchSource;
 using blocklist::Own;
 using blocklist::Rule;
 using blocklist::RuleSet;
+using blocklist::Scope;
 using blocklist::Source;
 using blocklist::Version;
 
@@ -72,10 +73,12 @@ absl::StatusOr<blocklist::Changed> Blocklist::Apply(const Input& change) {
       Made made,
       std::visit([&](const auto& what) { return Make(what, version); },
                  change.what));
-  blocklist::Prefixes toggled = WrongInFilter(made.touched);
-  filter_.Advance(toggled, version);
+  blocklist::Toggles toggles = WrongInFilter(made.touched);
+  if (made.touched.has_ranges()) toggles.append_range(WrongEdges());
+  filter_.Advance(toggles, version);
   filter_.set_has_patterns(HasPatterns());
-  history_.Record(from, std::move(toggled), filter_);
+  history_.Record(from, std::move(toggles),
+                  filter_.prefixes().size() + filter_.ranges().edges().size());
   made.receipt.version = version;
   return std::move(made.receipt);
 }
@@ -185,7 +188,9 @@ absl::StatusOr<Blocklist::Made> Blocklist::Make(const blocklist::EditOwn& edit,
   if (!edit.remove) {
     RuleSet& opposite = own_[static_cast<size_t>(
         edit.set == Own::kBlocked ? Own::kAllowed : Own::kBlocked)];
-    opposite = opposite - rules;
+    // A set that loses nothing stays a copy, so what is made from it is kept.
+    if (const RuleSet rest = opposite - rules; rest.size() < opposite.size())
+      opposite = rest;
   }
   return Made{receipt, rules};
 }
@@ -196,6 +201,7 @@ blocklist::Prefixes Blocklist::WrongInFilter(const RuleSet& touched) const {
   wrong.reserve(touched.size());
   std::optional<uint64_t> last;
   for (const Rule rule : touched) {
+    if (rule.scope == Scope::kRange) continue;
     const uint64_t prefix = prefixes.PrefixOf(rule.key);
     if (std::exchange(last, prefix) != prefix &&
         prefixes.Contains(rule.key) != BlocksWithPrefix(prefix)) {
@@ -211,7 +217,8 @@ bool Blocklist::BlocksWithPrefix(uint64_t prefix) const {
   const auto any_in = [&](const RuleSet& rules, bool of_source) {
     for (const Rule rule : rules.From(prefixes.FirstKeyOf(prefix))) {
       if (prefixes.PrefixOf(rule.key) != prefix) break;
-      if (!of_source || Blocks(rule)) return true;
+      if (rule.scope != Scope::kRange && (!of_source || Blocks(rule)))
+        return true;
     }
     return false;
   };
@@ -220,6 +227,22 @@ bool Blocklist::BlocksWithPrefix(uint64_t prefix) const {
                                return any_in(entry.second.rules, true);
                              }) ||
          any_in(own(Own::kBlocked), false);
+}
+
+blocklist::RangeFilter::Edges Blocklist::WrongEdges() const {
+  std::vector<blocklist::AddressRange> ranges;
+  const auto add = [&](const RuleSet& rules) {
+    if (!rules.has_ranges()) return;
+    for (const Rule rule : rules) {
+      if (rule.scope != Scope::kRange || IsException(rule.effect)) continue;
+      if (const auto range = blocklist::AddressRange::Parse(rule.text);
+          range.ok())
+        ranges.push_back(*range);
+    }
+  };
+  add(own(Own::kBlocked));
+  for (const auto& [name, source] : sources_) add(source.rules);
+  return filter_.ranges().Differences(blocklist::RangeFilter::EdgesOf(ranges));
 }
 
 }  // namespace sketchd

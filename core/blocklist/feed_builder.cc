@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "core/blocklist/adblock.h"
+#include "core/blocklist/address.h"
 #include "core/blocklist/pattern.h"
 #include "core/blocklist/protected_hosts.h"
 
@@ -25,6 +26,17 @@ bool IsSuffixByWildcard(std::string_view host) {
   const size_t dot = host.find('.');
   return dot != host.npos &&
          IsPublicSuffix(std::format("any-label{}", host.substr(dot)));
+}
+
+// FAILED_PRECONDITION for addresses that a feed may not block.
+absl::Status CheckAddresses(std::string_view text) {
+  SKETCHD_ASSIGN_OR_RETURN(const AddressRange range, AddressRange::Parse(text));
+  const int widest = range.first.is_v6 ? 16 : 8;
+  if (range.extent() >> (range.first.bits() - widest) != 0)
+    return FailedPrecondition("wider than a /{}", widest);
+  if (range.TouchesReserved())
+    return FailedPrecondition("private, loopback or reserved addresses");
+  return absl::OkStatus();
 }
 
 FeedReport::Fate FateOf(const absl::Status& refusal) {
@@ -98,10 +110,13 @@ absl::Status FeedBuilder::KeepUnlessTooWide(Rule rule, uint32_t line) {
       (url.path() != "/" || url.query().size() > 1 || url.had_fragment()))
     return InvalidArgument("not a host name");
   const bool is_wide =
-      is_whole_host ||
+      is_whole_host || rule.scope == Scope::kRange ||
       (rule.scope == Scope::kAdblock && Pattern::Of(rule.text).is_front_page());
-  if (is_wide && !IsException(rule.effect) && !url.is_address() &&
-      IsPublicSuffix(url.host())) {
+  const bool blocks_widely = is_wide && !IsException(rule.effect);
+  if (blocks_widely && url.is_address()) {
+    SKETCHD_RETURN_IF_ERROR(
+        CheckAddresses(rule.scope == Scope::kRange ? rule.text : url.host()));
+  } else if (blocks_widely && IsPublicSuffix(url.host())) {
     // Such a name is often one machine, but it may also be like com.np.
     if (!is_whole_host || !IsSuffixByWildcard(url.host()))
       return FailedPrecondition("a public suffix");

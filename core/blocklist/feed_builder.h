@@ -48,9 +48,9 @@ struct FeedReport {
 class FeedBuilder {
  public:
   // As RuleParser::Parse, except that a path is never widened to its host, a
-  // rule for a whole public suffix is held back, and with Scope::kAdblock the
-  // text is a line in that syntax. RESOURCE_EXHAUSTED if the feed has become
-  // too large.
+  // rule for a whole public suffix, or for reserved or too many addresses, is
+  // held back, and with Scope::kAdblock the text is a line in that syntax.
+  // RESOURCE_EXHAUSTED if the feed has become too large.
   absl::Status Add(std::string_view text, std::optional<Scope> scope,
                    uint64_t line);
 

@@ -6,43 +6,37 @@
 namespace sketchd::blocklist {
 
 void FilterHistory::Push(Step step) {
-  prefixes_ += step.toggled.size();
+  toggles_ += step.toggles.size();
   steps_.push_back(std::make_shared<const Step>(std::move(step)));
 }
 
-void FilterHistory::Record(Version from, Prefixes toggled,
-                           const CompactFilter& filter) {
+void FilterHistory::Record(Version from, Toggles toggles, uint64_t size) {
   constexpr size_t kMaxSteps = 1'024;
   if (from == 0) return;
-  const uint64_t most =
-      std::max<uint64_t>(filter.prefixes().size() / 8, 100'000);
-  if (toggled.size() <= most) toggled.shrink_to_fit();
-  Push({from, std::move(toggled)});
-  while (steps_.size() > kMaxSteps || prefixes_ > most) {
-    prefixes_ -= steps_.front()->toggled.size();
+  const uint64_t most = std::max<uint64_t>(size / 8, 100'000);
+  if (toggles.size() <= most) toggles.shrink_to_fit();
+  Push({from, std::move(toggles)});
+  while (steps_.size() > kMaxSteps || toggles_ > most) {
+    toggles_ -= steps_.front()->toggles.size();
     steps_.pop_front();
   }
 }
 
-std::string FilterHistory::UpdateFrom(Version version,
-                                      const CompactFilter& filter) const {
+std::optional<Toggles> FilterHistory::TogglesSince(Version version) const {
   auto step = std::ranges::find(steps_, version, &Step::from);
-  if (step == steps_.end() && version != filter.version())
-    return filter.Whole();
+  if (step == steps_.end()) return std::nullopt;
 
-  Prefixes all;
+  Toggles all;
   for (; step != steps_.end(); ++step) {
-    all.insert(all.end(), (*step)->toggled.begin(), (*step)->toggled.end());
+    all.insert(all.end(), (*step)->toggles.begin(), (*step)->toggles.end());
   }
   std::ranges::sort(all);
-  Prefixes odd;  // Two toggles cancel.
-  for (const uint64_t prefix : all) {
-    !odd.empty() && odd.back() == prefix ? odd.pop_back()
-                                         : odd.push_back(prefix);
+  Toggles odd;  // Two toggles cancel.
+  for (const uint64_t toggle : all) {
+    !odd.empty() && odd.back() == toggle ? odd.pop_back()
+                                         : odd.push_back(toggle);
   }
-  PrefixSet toggled(filter.prefixes().bits());
-  toggled.Toggle(odd);
-  return filter.Update(version, toggled);
+  return odd;
 }
 
 void FilterHistory::Save(Writer& writer) const {
@@ -54,10 +48,10 @@ FilterHistory FilterHistory::Load(uint64_t prefix_bits, Reader& reader) {
   FilterHistory history;
   reader.ForEach([&] {
     auto step = reader.Get<Step>();
-    const auto fits = [&](uint64_t prefix) {
-      return prefix >> prefix_bits == 0;
+    const auto fits = [&](uint64_t toggle) {
+      return toggle >> prefix_bits == 0 || toggle >= RangeFilter::kEdgeBit;
     };
-    reader.Expect(step.from > 0 && std::ranges::all_of(step.toggled, fits),
+    reader.Expect(step.from > 0 && std::ranges::all_of(step.toggles, fits),
                   "a filter's history is impossible");
     history.Push(std::move(step));
   });

@@ -3,7 +3,7 @@
 
 #include <deque>
 #include <memory>
-#include <string>
+#include <optional>
 
 #include "core/blocklist/compact_filter.h"
 
@@ -14,14 +14,14 @@ namespace sketchd::blocklist {
 // copy.
 class FilterHistory {
  public:
-  // `filter` was at version `from` before these prefixes were toggled.
-  void Record(Version from, Prefixes toggled, const CompactFilter& filter);
+  // The filter was at version `from` before these toggles, and now has `size`
+  // prefixes and edges.
+  void Record(Version from, Toggles toggles, uint64_t size);
 
-  // The update that brings a copy at `version` to `filter`: a delta if the
-  // changes since then are known, or else all of it.
-  std::string UpdateFrom(Version version, const CompactFilter& filter) const;
+  // What has changed since an earlier version, if that is known.
+  std::optional<Toggles> TogglesSince(Version version) const;
 
-  uint64_t bytes() const { return prefixes_ * sizeof(uint64_t); }
+  uint64_t bytes() const { return toggles_ * sizeof(uint64_t); }
 
   void Save(Writer& writer) const;
   static FilterHistory Load(uint64_t prefix_bits, Reader& reader);
@@ -29,13 +29,13 @@ class FilterHistory {
  private:
   struct Step {
     Version from = 0;
-    Prefixes toggled;
+    Toggles toggles;
   };
 
   void Push(Step step);
 
   std::deque<std::shared_ptr<const Step>> steps_;
-  uint64_t prefixes_ = 0;
+  uint64_t toggles_ = 0;
 };
 
 }  // namespace sketchd::blocklist

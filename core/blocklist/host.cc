@@ -3,12 +3,11 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "core/blocklist/address.h"
 #include "core/blocklist/characters.h"
 #include "core/blocklist/international.h"
 
@@ -23,37 +22,13 @@ constexpr Characters kForbidden("\0 "sv, "#%/:<>?@[\\]^|\x7f");
 
 int HexValue(char c) { return c <= '9' ? c - '0' : (c | 0x20) - 'a' + 10; }
 
-void AppendAddress(int family, const void* address, std::string& out) {
-  std::array<char, INET6_ADDRSTRLEN> text;
-  out += inet_ntop(family, address, text.data(), text.size());
-}
-
 bool AppendIpv4(std::string name, std::string& out) {
   if (!name.ends_with('.')) name += '.';
   absl::StrReplaceAll({{"0x.", "0x0."}}, &name);  // Which inet_aton refuses.
   name.pop_back();
   in_addr address{};
   if (inet_aton(name.c_str(), &address) == 0) return false;
-  AppendAddress(AF_INET, &address, out);
-  return true;
-}
-
-bool AppendIpv6(std::string_view text, std::string& out) {
-  std::array<char, sizeof(in6_addr)> address;
-  if (text.contains('\0') ||
-      inet_pton(AF_INET6, std::string(text).c_str(), address.data()) != 1) {
-    return false;
-  }
-  // IPv4-mapped, and NAT64's well-known prefix.
-  const std::string_view prefix(address.data(), 12);
-  if (prefix == "\0\0\0\0\0\0\0\0\0\0\xff\xff"sv ||
-      prefix == "\0\x64\xff\x9b\0\0\0\0\0\0\0\0"sv) {
-    AppendAddress(AF_INET, &address[12], out);
-  } else {
-    out += '[';
-    AppendAddress(AF_INET6, address.data(), out);
-    out += ']';
-  }
+  out += Address{false, ntohl(address.s_addr)}.Host();
   return true;
 }
 
@@ -100,10 +75,10 @@ bool EndsInNumber(std::string_view name) {
 HostType AppendHost(std::string_view raw, std::string& out) {
   if (raw.empty()) return HostType::kInvalid;
   if (raw.front() == '[') {
-    return raw.size() > 2 && raw.back() == ']' &&
-                   AppendIpv6(raw.substr(1, raw.size() - 2), out)
-               ? HostType::kAddress
-               : HostType::kInvalid;
+    const std::optional<Address> address = Address::Parse(raw);
+    if (!address) return HostType::kInvalid;
+    out += address->Unmapped().Host();
+    return HostType::kAddress;
   }
   if (!kHostCharacters.HasAll(raw) || HasStrayDots(raw) || EndsInNumber(raw)) {
     return AppendUnusualName(std::string(raw), out);

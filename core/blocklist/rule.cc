@@ -10,6 +10,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "core/blocklist/address.h"
 #include "core/blocklist/pattern.h"
 
 namespace sketchd::blocklist {
@@ -75,8 +76,21 @@ bool Rule::Covers(const Url& url) const {
               url.host()[url.host().size() - text.size() - 1] == '.');
     case Scope::kAdblock:
       return Pattern::Of(text).Covers(url);
+    case Scope::kRange: {
+      const std::optional<Address> address = Address::Parse(url.host());
+      const absl::StatusOr<AddressRange> range = AddressRange::Parse(text);
+      return address && range.ok() && range->Has(*address);
+    }
   }
   return false;
+}
+
+std::string Rule::FirstUrl() const {
+  if (scope == Scope::kRange)
+    return AddressRange::Parse(text).value_or(AddressRange()).first.Host();
+  if (scope != Scope::kAdblock) return std::string(text);
+  const Pattern pattern = Pattern::Of(text);
+  return std::string(pattern.host).append(pattern.path);
 }
 
 void AppendKeys(const Url& url, Hashes& keys) {
@@ -90,6 +104,11 @@ void AppendKeys(const Url& url, Hashes& keys) {
 
 Rule HostRule(Scope scope, std::string_view name) {
   return {Extend(0, name), scope, name};
+}
+
+bool IsRange(std::string_view text) {
+  return AddressRange::IsMeant(text) || (text.substr(0, 5).contains('[') &&
+                                         AddressRange::IsMeant(Refanged(text)));
 }
 
 bool IsWildcard(std::string_view text) {
@@ -112,8 +131,21 @@ bool RuleParser::ParseUrl(std::string_view text) {
          kHostCharacters.HasAll(host) && !EndsInNumber(host);
 }
 
+absl::StatusOr<Rule> RuleParser::ParseRange(std::string_view text) {
+  SKETCHD_ASSIGN_OR_RETURN(
+      const AddressRange range,
+      AddressRange::Parse(text.contains('[') ? Refanged(text) : text));
+  url_.Parse(range.first.Host());
+  if (range.extent() == 0) return HostRule(Scope::kHost, url_.host());
+  return Rule{range.first.BlockKey(range.span()), Scope::kRange,
+              text_ = range.Text()};
+}
+
 absl::StatusOr<Rule> RuleParser::Parse(std::string_view text,
                                        std::optional<Scope> scope) {
+  if (scope ? scope == Scope::kRange : IsRange(text)) return ParseRange(text);
+  if (scope >= Scope::kHost && IsRange(text))
+    return InvalidArgument("a range of addresses, and not a host name");
   const bool is_wildcard = IsWildcard(text);
   const std::string_view address = text.substr(text.starts_with("*.") ? 2 : 0);
   if (!ParseUrl(address) && !ParseUrl(Refanged(address)) &&
@@ -135,7 +167,7 @@ absl::StatusOr<Rule> RuleParser::Parse(std::string_view text,
   if (scope == Scope::kUrl && HasQuery(url_)) {
     rule = {Extend(rule.key, url_.query()), Scope::kUrl, url_.text()};
   } else if (scope == Scope::kDirectory && !rule.text.ends_with('/')) {
-    rule.text = directory_.assign(rule.text).append("/");
+    rule.text = text_.assign(rule.text).append("/");
   }
   if (rule.text.size() <= kMaxRuleBytes) return rule;
   return InvalidArgument("longer than {} bytes", FormatCount(kMaxRuleBytes));

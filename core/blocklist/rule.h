@@ -27,6 +27,7 @@ enum class Scope : uint8_t {
   kHost,       // "a.example".
   kDomain,     // "a.example" and its subdomains.
   kAdblock,    // "||a.example/kit^"; see pattern.h.
+  kRange,      // "192.0.2.0/24" or "192.0.2.5-192.0.2.9"; see address.h.
 };
 
 // What a source's rule does. Of those that cover a URL, the one that is last
@@ -44,6 +45,13 @@ inline bool IsException(Effect effect) {
 
 struct Rule {
   bool Covers(const Url& url) const;
+  // Whether it is an exception that lifts `block`, of the same source, where
+  // both cover a URL.
+  bool Outranks(const Rule& block) const {
+    return IsException(effect) && effect > block.effect;
+  }
+  // The shortest URL that it covers, without a scheme.
+  std::string FirstUrl() const;
   std::strong_ordering operator<=>(const Rule&) const = default;
 
   Hash key = 0;
@@ -77,19 +85,24 @@ class RuleParser {
  public:
   // The scope must not be kAdblock. The rule is valid until the next call. With
   // no scope, "*.a.example" is a domain, and the rest is as a feed means it: a
-  // bare site is a domain, a path that ends in a slash a directory, and any
-  // other a URL.
+  // range of addresses is that, a bare site a domain, a path that ends in a
+  // slash a directory, and any other a URL. A range of one address gives the
+  // rule for that host.
   absl::StatusOr<Rule> Parse(std::string_view text, std::optional<Scope> scope);
 
-  // Of the last rule.
+  // Of the last rule. For a range, it is the first address.
   const Url& url() const { return url_; }
 
  private:
   bool ParseUrl(std::string_view text);
+  absl::StatusOr<Rule> ParseRange(std::string_view text);
 
   Url url_;
-  std::string directory_;
+  std::string text_;  // Of a rule whose text is no part of its URL.
 };
+
+// Whether `text` is meant as a range of addresses, defanged or not.
+bool IsRange(std::string_view text);
 
 // Whether `text` starts with "*." or ".", and so names a domain.
 bool IsWildcard(std::string_view text);

@@ -24,6 +24,7 @@ RuleSet::RuleSet(std::string records, uint64_t size) {
     data->starts.resize(Reduce(rule.key, shares) + 1, offset);
     offset += Iterator::kHeaderBytes + rule.text.size();
     data->has_patterns |= rule.scope == Scope::kAdblock;
+    if (rule.scope == Scope::kRange) data->range_spans.set(rule.key % 256);
     data->has_effects |= rule.effect != Effect::kBlock;
   }
   data->starts.resize(shares, offset);
@@ -55,8 +56,8 @@ absl::StatusOr<RuleSet> RuleSet::FromRecords(std::string records) {
     const Rule rule = *Iterator(rest.data());
     const size_t bytes = Iterator::kHeaderBytes + rule.text.size();
     if (bytes > rest.size() || rule.text.empty() ||
-        rule.scope > Scope::kAdblock ||
-        rule.effect > Effect::kImportantExcept || last >= rule)
+        rule.scope > Scope::kRange || rule.effect > Effect::kImportantExcept ||
+        last >= rule)
       break;
     last = rule;
     rest.remove_prefix(bytes);

@@ -1,6 +1,7 @@
 #ifndef SKETCHD_CORE_BLOCKLIST_RULE_SET_H_
 #define SKETCHD_CORE_BLOCKLIST_RULE_SET_H_
 
+#include <bitset>
 #include <cstdint>
 #include <cstring>
 #include <iterator>
@@ -80,10 +81,20 @@ class RuleSet {
   // From the first rule whose key is at least `key` to the end.
   Range From(Hash key) const;
   bool Contains(const Rule& rule) const;
+  // Whether one is a copy of the other. It reads no rules.
+  bool IsCopyOf(const RuleSet& other) const { return data_ == other.data_; }
+  // For an index: where a rule of this set starts in its records, and back.
+  uint32_t OffsetOf(const Rule& rule) const {
+    return rule.text.data() - Iterator::kHeaderBytes - records().data();
+  }
+  Rule At(uint32_t offset) const { return *Iterator(&records()[offset]); }
 
   uint64_t size() const { return data_->size; }
   bool empty() const { return size() == 0; }
   bool has_patterns() const { return data_->has_patterns; }
+  bool has_ranges() const { return data_->range_spans.any(); }
+  // Whether some range differs in just that many low bits.
+  bool has_range_span(int span) const { return data_->range_spans[span]; }
   // Whether any rule is an exception, or is marked as important.
   bool has_effects() const { return data_->has_effects; }
   uint64_t bytes() const {
@@ -98,6 +109,7 @@ class RuleSet {
     // Keys are uniform, so equal shares of their range have a few rules each.
     // This has the offset at which each share starts.
     std::vector<uint32_t> starts;
+    std::bitset<256> range_spans;
     bool has_patterns = false;
     bool has_effects = false;
   };

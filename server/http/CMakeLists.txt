@@ -12,7 +12,7 @@ file(CONFIGURE OUTPUT assets.inc CONTENT "${entries}")
 set_source_files_properties(assets.cc PROPERTIES OBJECT_DEPENDS "${page};${CHART_JS}")
 
 sketchd_library(http
-  SOURCES assets.cc http_server.cc json_api.cc metrics.cc site.cc sketch_metrics.cc
+  SOURCES assets.cc http_server.cc json_api.cc metrics.cc safe_browsing_api.cc site.cc sketch_metrics.cc
   PUBLIC sketchd::service sketchd::net
   PRIVATE absl::strings Boost::url PkgConfig::prometheus)
 target_include_directories(sketchd_http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

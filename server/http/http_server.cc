@@ -1,12 +1,16 @@
 #include "server/http/http_server.h"
 
+#include <netinet/tcp.h>
+
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/url/authority_view.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/url.hpp>
+#include <deque>
 #include <list>
+#include <sstream>
 #include <thread>
 
 #include "absl/strings/ascii.h"
@@ -20,12 +24,16 @@ namespace asio = boost::asio;
 namespace beast = boost::beast::http;
 using boost::system::error_code;
 
-constexpr size_t kMaxConnections = 256;
 constexpr uint32_t kMaxHeaderBytes = 16 << 10;
 constexpr uint64_t kMaxBodyBytes = 1 << 20;
+// The most that is written at once, so that connections take turns. A longer
+// response is a large one.
+constexpr size_t kStepBytes = 64 << 10;
 // For the handshake, for the next request to arrive whole, and for a response
 // to be taken.
 constexpr std::chrono::seconds kPatience{15};
+// For each step of a download.
+constexpr std::chrono::seconds kDownloadPatience{120};
 
 // A Stream, under the names that Beast calls.
 class BeastStream : public Stream {
@@ -60,13 +68,38 @@ std::optional<boost::urls::url> ParseTarget(std::string_view target) {
   return boost::urls::url(*path).set_encoded_query(*query);
 }
 
+std::string HeadOf(const Response& response, size_t length, bool keep_alive) {
+  beast::response<beast::empty_body> head(
+      static_cast<beast::status>(response.status), 11);
+  head.set(beast::field::content_type, response.content_type);
+  for (const auto& [name, value] : response.headers) head.set(name, value);
+  head.keep_alive(keep_alive);
+  head.content_length(length);
+  std::ostringstream text;
+  text << head.base();
+  return std::move(text).str();
+}
+
 class Connection;
+
+// Connections of one sort, which keep no other sort out. Those that wait for
+// their client come in the order that they began to.
+struct Room {
+  size_t capacity = 0;
+  // Whether the one that has waited longest makes way when it is full.
+  bool evicts = true;
+  std::list<Connection*> members;
+};
 
 // What the connections share. Only the server's thread uses it.
 struct Shared {
   Handler handler;
-  // Those that wait for their client come in the order that they began to.
-  std::list<Connection*> connections;
+  // Those that hold little memory.
+  Room light{std::min<size_t>(2'048, Listener::Descriptors() / 4)};
+  // Those with a request's body, or with a large response of their own.
+  Room heavy{std::min<size_t>(256, Listener::Descriptors() / 8)};
+  // Those that are sending large shared bytes.
+  Room downloads{std::min<size_t>(4'096, Listener::Descriptors() / 2), false};
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -74,41 +107,72 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection(Listener::Socket socket, asio::ssl::context* tls, Shared& shared)
       : stream_(std::move(socket), tls),
         timer_(stream_.get_executor()),
-        shared_(shared),
-        place_(shared.connections.insert(shared.connections.end(), this)) {}
-  ~Connection() { shared_.connections.erase(place_); }
+        shared_(shared) {}
+  ~Connection() { Leave(); }
 
   void Start() {
+    if (!Enter(shared_.light)) return;
     AwaitClient();
     stream_.Handshake([self = shared_from_this()](error_code error, size_t) {
       error ? self->Close() : self->Read();
     });
   }
 
-  bool awaits_client() const { return awaits_client_; }
-
   void Close() {
     awaits_client_ = false;
     timer_.cancel();
     stream_.Close();
+    Leave();
   }
 
  private:
+  // False if it has no place there, or has been closed.
+  bool Enter(Room& room) {
+    if (room_ == &room) return true;
+    if (!stream_.socket().is_open()) return false;
+    if (room.members.size() >= room.capacity) {
+      const auto idlest =
+          std::ranges::find_if(room.members, &Connection::awaits_client_);
+      if (!room.evicts || idlest == room.members.end()) return false;
+      (*idlest)->Close();
+    }
+    Leave();
+    room_ = &room;
+    place_ = room.members.insert(room.members.end(), this);
+    return true;
+  }
+
+  void Leave() {
+    if (room_ != nullptr) std::exchange(room_, nullptr)->members.erase(place_);
+  }
+
   void AwaitClient() {
+    if (room_ == nullptr) return;
     awaits_client_ = true;
-    shared_.connections.splice(shared_.connections.end(), shared_.connections,
-                               place_);
-    timer_.expires_after(kPatience);
+    room_->members.splice(room_->members.end(), room_->members, place_);
+    timer_.expires_after(room_ == &shared_.downloads ? kDownloadPatience
+                                                     : kPatience);
     timer_.async_wait([self = shared_from_this()](error_code cancelled) {
       if (!cancelled) self->Close();
     });
   }
 
   void Read() {
+    if (!Enter(shared_.light)) return Close();
     AwaitClient();
     parser_.emplace();
     parser_->header_limit(kMaxHeaderBytes);
     parser_->body_limit(kMaxBodyBytes);
+    beast::async_read_header(
+        stream_, buffer_, *parser_,
+        [self = shared_from_this()](error_code error, size_t) {
+          self->ReadBody(error);
+        });
+  }
+
+  void ReadBody(error_code error) {
+    if (error || parser_->is_done()) return OnRead(error);
+    if (!Enter(shared_.heavy)) return Close();
     beast::async_read(stream_, buffer_, *parser_,
                       [self = shared_from_this()](error_code error, size_t) {
                         self->OnRead(error);
@@ -180,22 +244,58 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Write(Response response) {
-    message_ = {static_cast<beast::status>(response.status), 11,
-                std::move(response.body)};
-    message_.set(beast::field::content_type, response.content_type);
-    for (const auto& [name, value] : response.headers)
-      message_.set(name, value);
-    message_.keep_alive(keep_alive_);
-    message_.prepare_payload();
-    if (parser_->get().method() == beast::verb::head) message_.body().clear();
+    size_t length = response.body.size();
+    for (const auto& piece : response.shared) length += piece->size();
+    if (response.body.size() > kStepBytes) {
+      if (!Enter(shared_.heavy)) return Close();
+    } else if (length - response.body.size() > kStepBytes && !StartDownload()) {
+      return Write(ErrorResponse(
+          Unavailable("too many downloads are under way; try again")));
+    }
+
+    const auto start =
+        std::make_shared<std::string>(HeadOf(response, length, keep_alive_));
+    unsent_ = {start};
+    if (parser_->get().method() != beast::verb::head) {
+      *start += response.body;
+      unsent_.append_range(response.shared);
+    }
     AwaitClient();
-    beast::async_write(stream_, message_,
-                       [self = shared_from_this()](error_code error, size_t) {
-                         self->message_ = {};
-                         error               ? self->Close()
-                         : self->keep_alive_ ? self->Read()
-                                             : self->Drain();
-                       });
+    WriteStep();
+  }
+
+  bool StartDownload() {
+    if (!Enter(shared_.downloads)) return false;
+    // Otherwise the kernel takes megabytes for each, and says nothing of a slow
+    // client's progress until most of that is gone.
+    const int most_unsent = kStepBytes;
+    setsockopt(stream_.socket().native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT,
+               &most_unsent, sizeof(most_unsent));
+    return true;
+  }
+
+  void WriteStep() {
+    Stream::Buffers buffers;
+    size_t bytes = 0;
+    for (const auto& piece : unsent_) {
+      buffers.push_back(
+          asio::buffer(asio::buffer(*piece) + (buffers.empty() ? sent_ : 0),
+                       kStepBytes - bytes));
+      bytes += buffers.back().size();
+    }
+    stream_.WriteSome(
+        buffers, [self = shared_from_this()](error_code error, size_t written) {
+          error ? self->Close() : self->OnWritten(written);
+        });
+  }
+
+  void OnWritten(size_t bytes) {
+    for (sent_ += bytes; !unsent_.empty() && sent_ >= unsent_.front()->size();
+         unsent_.pop_front())
+      sent_ -= unsent_.front()->size();
+    if (room_ == &shared_.downloads) AwaitClient();
+    if (!unsent_.empty()) return WriteStep();
+    keep_alive_ ? Read() : Drain();
   }
 
   // Closing with bytes unread would reset the connection, and take the response
@@ -214,12 +314,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   BeastStream stream_;
   asio::steady_timer timer_;
   Shared& shared_;
-  const std::list<Connection*>::iterator place_;
+  const Listener::Exemption exemption_;
+  Room* room_ = nullptr;
+  std::list<Connection*>::iterator place_;
   bool awaits_client_ = false;
   bool keep_alive_ = false;
   boost::beast::flat_buffer buffer_;
   std::optional<beast::request_parser<beast::string_body>> parser_;
-  beast::response<beast::string_body> message_;
+  std::deque<std::shared_ptr<const std::string>> unsent_;
+  size_t sent_ = 0;  // Of the first of those.
 };
 
 class BeastServer final : public Server {
@@ -234,10 +337,14 @@ class BeastServer final : public Server {
     }
     SKETCHD_ASSIGN_OR_RETURN(listener_, Listener::Bind(events_, host, port));
     port_ = listener_->port();
-    // Room of its own, so that health checks pass when gRPC has its fill.
+    // So that health checks pass when gRPC has its fill.
+    constexpr size_t kSpareDescriptors = 512;
     SKETCHD_RETURN_IF_ERROR(listener_->Start(
-        process_connections + 2 * kMaxConnections,
-        [this](Listener::Socket socket) { Adopt(std::move(socket)); }));
+        process_connections + kSpareDescriptors,
+        [this](Listener::Socket socket) {
+          std::make_shared<Connection>(std::move(socket), tls_.get(), shared_)
+              ->Start();
+        }));
     thread_ = std::jthread([this] { events_.run(); });
     return absl::OkStatus();
   }
@@ -245,25 +352,15 @@ class BeastServer final : public Server {
   ~BeastServer() override {
     asio::post(events_, [this] {
       listener_->Stop();
-      for (Connection* connection : shared_.connections) connection->Close();
+      for (Room* room : {&shared_.light, &shared_.heavy, &shared_.downloads}) {
+        while (!room->members.empty()) room->members.front()->Close();
+      }
     });
   }
 
   int port() const override { return port_; }
 
  private:
-  // At the limit, the one that has waited longest for its client makes way.
-  void Adopt(Listener::Socket socket) {
-    if (shared_.connections.size() >= kMaxConnections) {
-      const auto idlest =
-          std::ranges::find_if(shared_.connections, &Connection::awaits_client);
-      if (idlest == shared_.connections.end()) return;
-      (*idlest)->Close();
-    }
-    std::make_shared<Connection>(std::move(socket), tls_.get(), shared_)
-        ->Start();
-  }
-
   Shared shared_;
   std::shared_ptr<asio::ssl::context> tls_;
   asio::io_context events_;

@@ -2,6 +2,7 @@
 #define SKETCHD_SERVER_HTTP_MESSAGE_H_
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +28,9 @@ struct Response {
   std::string content_type;
   std::string body;
   Pairs headers;
+  // These follow the body. Many responses may share them, so a large one takes
+  // no memory of its own, and its client may be slow.
+  std::vector<std::shared_ptr<const std::string>> shared;
 };
 
 // Must not block. It calls `reply` once, on any thread.

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "server/http/assets.h"
 #include "server/http/json_api.h"
+#include "server/http/safe_browsing_api.h"
 
 namespace sketchd::http {
 namespace {
@@ -43,7 +44,8 @@ void Site::set_service(Service* service) {
 }
 
 void Site::Handle(Request request, std::function<void(Response)> reply) {
-  workers_.Post([this, request = std::move(request), reply = std::move(reply)] {
+  const bool is_quick = IsHashSearch(request);
+  auto answer = [this, request = std::move(request), reply = std::move(reply)] {
     Response response = Route(request);
     response.headers.insert(
         response.headers.end(),
@@ -52,13 +54,20 @@ void Site::Handle(Request request, std::function<void(Response)> reply) {
           "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"},
          {"X-Content-Type-Options", "nosniff"}});
     reply(std::move(response));
-  });
+  };
+  is_quick ? answer() : workers_.Post(std::move(answer));
+}
+
+bool Site::IsReady() const {
+  if (!is_ready_) return false;
+  const std::shared_lock lock(api_mutex_);
+  return service_ != nullptr && service_->publisher().is_ready();
 }
 
 Response Site::Route(const Request& request) const {
   if (request.path == "/healthz") return {200, kPlainText, "ok\n"};
   if (request.path == "/readyz")
-    return is_ready_ ? Response{200, kPlainText, "ok\n"}
+    return IsReady() ? Response{200, kPlainText, "ok\n"}
                      : Response{503, kPlainText, "not ready\n"};
   absl::StatusOr<Response> response = Answer(request);
   return response.ok() ? *std::move(response)
@@ -84,13 +93,17 @@ absl::StatusOr<Response> Site::Answer(const Request& request) const {
   if (!is_ready_) return not_ready;
   const std::shared_lock lock(api_mutex_);
   if (service_ == nullptr) return not_ready;
+  const bool is_for_safe_browsing = IsForSafeBrowsing(request);
   const BlockingService service{
-      *service_, Caller(request.authorization, Transport::kHttp)};
+      *service_, Caller(is_for_safe_browsing ? AuthorizationOrKey(request)
+                                             : request.authorization,
+                        Transport::kHttp)};
   if (const absl::Status known = service_->Authenticate(service.caller);
       !known.ok()) {
     service_->CountUnread(service.caller, known);
     return known;
   }
+  if (is_for_safe_browsing) return AnswerSafeBrowsing(service, request);
   const bool is_scrape = request.path == "/metrics";
   SKETCHD_ASSIGN_OR_RETURN(std::string body,
                            is_scrape ? Scrape(service, options_.metrics)

@@ -32,6 +32,7 @@ class Site {
   void set_service(Service* service);
 
  private:
+  bool IsReady() const;
   Response Route(const Request& request) const;
   absl::StatusOr<Response> Answer(const Request& request) const;
 

@@ -16,8 +16,9 @@ namespace {
 using boost::asio::ip::tcp;
 using boost::system::error_code;
 
-// Raises the limit as far as it goes, and leaves some for the data files.
-size_t DescriptorsForConnections() {
+}  // namespace
+
+size_t Listener::Descriptors() {
   constexpr rlim_t kForFiles = 32;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -25,8 +26,6 @@ size_t DescriptorsForConnections() {
   setrlimit(RLIMIT_NOFILE, &limit);
   return limit.rlim_cur - std::min(limit.rlim_cur, kForFiles);
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(
     boost::asio::io_context& events, std::string host, int port) {
@@ -62,8 +61,7 @@ absl::Status Listener::Start(size_t max_connections, Handler handler) {
   handler_ = std::move(handler);
   const int first_free = dup(acceptors_.front().native_handle());
   close(first_free);
-  descriptor_limit_ = static_cast<int>(
-      std::min(first_free + max_connections, DescriptorsForConnections()));
+  descriptor_limit_ = first_free + max_connections;
   for (Acceptor& acceptor : acceptors_) {
     error_code error;
     if (acceptor.listen(Acceptor::max_listen_connections, error))
@@ -84,7 +82,9 @@ void Listener::Accept(Acceptor& acceptor) {
       return pause->async_wait(
           [this, &acceptor, pause](error_code) { Accept(acceptor); });
     }
-    if (socket.native_handle() >= descriptor_limit_) {
+    if (std::cmp_greater_equal(
+            socket.native_handle(),
+            std::min(descriptor_limit_ + exempt_, descriptors_))) {
       Warn(
           "there are too many; raise --max-connections, or the limit on open "
           "files");

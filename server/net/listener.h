@@ -1,6 +1,7 @@
 #ifndef SKETCHD_SERVER_NET_LISTENER_H_
 #define SKETCHD_SERVER_NET_LISTENER_H_
 
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <chrono>
@@ -34,6 +35,18 @@ class Listener {
     for (Acceptor& acceptor : acceptors_) acceptor.close();
   }
 
+  // Raises the limit on open files as far as it goes. Returns that, less some
+  // for the data files.
+  static size_t Descriptors();
+
+  // A connection that has limits of its own holds one, so that it counts
+  // against no listener's.
+  struct Exemption {
+    Exemption() { ++exempt_; }
+    Exemption(const Exemption&) = delete;
+    ~Exemption() { --exempt_; }
+  };
+
   int port() const { return port_; }
 
  private:
@@ -45,7 +58,10 @@ class Listener {
   std::list<Acceptor> acceptors_;
   int port_ = 0;
   Handler handler_;
-  int descriptor_limit_ = 0;
+  const size_t descriptors_ = Descriptors();
+  size_t descriptor_limit_ = 0;
+  // Descriptors are the process's, so this is too.
+  static inline std::atomic<size_t> exempt_ = 0;
   std::chrono::steady_clock::time_point next_warning_;
 };
 

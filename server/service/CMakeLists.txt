@@ -19,6 +19,7 @@ sketchd_library(service
     lists.cc
     merges.cc
     partition_service.cc
+    publisher.cc
     query.cc
     selection.cc
     service.cc
@@ -26,7 +27,7 @@ sketchd_library(service
     traffic.cc
     transfers.cc
     writes.cc
-  PUBLIC sketchd::store sketchd::wire
+  PUBLIC sketchd::safe_browsing sketchd::store sketchd::wire
   PRIVATE absl::strings OpenSSL::Crypto)
 target_include_directories(sketchd_service SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 # A unity build makes GCC take each file for a header, where a coroutine may keep no lambda.

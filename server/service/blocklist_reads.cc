@@ -110,17 +110,19 @@ Task PartitionService::Call(const v1::ListRulesRequest& request,
 
 absl::Status PartitionService::Download(const v1::PullRequest& request,
                                         const Consumer& send) {
-  if (request.key_scheme() < blocklist::kKeyScheme) {
-    return FailedPrecondition(
-        "this client reads URLs in an older way, so its copy of the filter "
-        "would clear some that are blocked; upgrade it");
-  }
   std::optional<Blocklist> copy;
   SKETCHD_RETURN_IF_ERROR(
       ReadList(partition_, request.name(), [&](const Blocklist& list) {
         copy = list;
         return absl::OkStatus();
       }));
+  if (request.key_scheme() < copy->filter().least_key_scheme()) {
+    return FailedPrecondition(
+        "this client {}, so its copy of the filter would clear some URLs that "
+        "are blocked; upgrade it",
+        request.key_scheme() < 2 ? "reads URLs in an older way"
+                                 : "knows no address ranges");
+  }
   const std::string update = copy->FilterUpdateFrom(request.version());
   copy.reset();
   return send(update);

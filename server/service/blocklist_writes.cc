@@ -70,6 +70,14 @@ absl::StatusOr<Loading> FinishFeed(const Partition& partition,
   return loading;
 }
 
+// A bare name means the site, as it does in a feed.
+Scope ScopeAsTyped(std::string_view text) {
+  if (blocklist::IsRange(text)) return Scope::kRange;
+  return blocklist::IsWildcard(text) || text.find_first_of("/\\?#") == text.npos
+             ? Scope::kDomain
+             : Scope::kUrl;
+}
+
 absl::StatusOr<RuleSet> ParseOwn(const v1::EditRulesRequest& request, Own set) {
   SKETCHD_ASSIGN_OR_RETURN(std::optional<Scope> scope,
                            wire::ReadScope(request.scope()));
@@ -84,11 +92,8 @@ absl::StatusOr<RuleSet> ParseOwn(const v1::EditRulesRequest& request, Own set) {
   std::deque<std::string> texts;
   std::vector<blocklist::Rule> rules;
   for (const std::string_view url : urls) {
-    // A bare name means the site, as it does in a feed.
-    const bool is_site =
-        blocklist::IsWildcard(url) || url.find_first_of("/\\?#") == url.npos;
-    absl::StatusOr<blocklist::Rule> rule = parser.Parse(
-        url, scope.value_or(is_site ? Scope::kDomain : Scope::kUrl));
+    absl::StatusOr<blocklist::Rule> rule =
+        parser.Parse(url, scope ? *scope : ScopeAsTyped(url));
     if (rule.ok() && !scope && !blocklist::IsWildcard(url) &&
         rule->scope == Scope::kDomain && blocklist::IsPublicSuffix(rule->text))
       rule = InvalidArgument(

@@ -19,7 +19,7 @@ const std::vector<std::string>& MethodNames() {
       for (int i = 0; i < service.method_count(); ++i)
         all.push_back(service.method(i)->name());
     }
-    all.emplace_back("Unread");
+    all.insert(all.end(), {"GetHashLists", "SearchHashes", "Unread"});
     return all;
   }());
   return names;

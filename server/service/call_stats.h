@@ -47,8 +47,11 @@ class CallStats {
     return methods_[index][static_cast<size_t>(transport)];
   }
 
-  Method& OfUnread(Transport transport) {
-    return methods_.back()[static_cast<size_t>(transport)];
+  // The calls that gRPC has no method for.
+  enum Other { kGetHashLists, kSearchHashes, kUnread, kOthers };
+  Method& Of(Other call, Transport transport) {
+    return methods_[methods_.size() - kOthers + call]
+                   [static_cast<size_t>(transport)];
   }
 
   // Each operation, as a call of its own that began when the caller arrived.

@@ -9,6 +9,7 @@
 #include "server/service/batch_order.h"
 #include "server/service/call_stats.h"
 #include "server/service/combiner.h"
+#include "server/service/publisher.h"
 #include "server/service/router.h"
 
 namespace sketchd {
@@ -39,7 +40,7 @@ class Service {
 
   // For a call that a door refused before it parsed the request.
   void CountUnread(const Caller& caller, const absl::Status& refusal) {
-    stats_.OfUnread(caller.transport())
+    stats_.Of(CallStats::kUnread, caller.transport())
         .Count(Timings::Clock::now(), 1, 0, refusal);
   }
 
@@ -61,6 +62,15 @@ class Service {
     SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));
     return grants->Check(Right::kAdmin, "");
   }
+
+  Publisher& publisher() { return publisher_; }
+  // Safe Browsing's two calls, in service.cc. The first gives a HashList
+  // message for each name, and may take a moment to prepare one.
+  absl::StatusOr<std::vector<safe_browsing::SharedBytes>> GetHashLists(
+      const Caller& caller, std::span<const std::string> names,
+      std::span<const std::string> versions);
+  absl::StatusOr<std::string> SearchHashes(
+      const Caller& caller, std::span<const safe_browsing::Prefix> prefixes);
 
   Instant Now() const { return clock_.Now(); }
 
@@ -145,6 +155,10 @@ class Service {
 
   // For a call on one sketch.
   Task Serve(const Caller& caller, const auto& request, auto& response) {
+    return ServeAtHolder(caller, request, response);
+  }
+  Task ServeAtHolder(const Caller& caller, const auto& request,
+                     auto& response) {
     const uint32_t partition = router_.PartitionOf(request.name());
     const Router::Holder holder = router_.HolderOf(partition);
     if (!holder)
@@ -197,6 +211,8 @@ class Service {
                      const Consumer& send);
   static absl::Status Append(const v1::ImportRequest&, Transfer& upload);
   absl::Status Append(const v1::LoadRequest&, FeedUpload& upload) const;
+  Task Serve(const Caller&, const v1::ListSourcesRequest&,
+             v1::ListSourcesResponse&);
   // lists.cc: the calls that go to every partition.
   Task Serve(const Caller&, const v1::ListRequest&, v1::ListResponse&);
   Task Serve(const Caller&, const v1::SnapshotRequest&, v1::SnapshotResponse&);
@@ -214,6 +230,7 @@ class Service {
   // For sketches from other servers.
   const Resources fetched_{budget_, workers_};
   Router router_;
+  Publisher publisher_{router_, budget_};
   Lease no_share_{budget_};  // Only reads add to one.
   Combiner combiner_{[this](const Caller& caller, Batch& edits) {
     return Walk(caller, edits, no_share_, nullptr);

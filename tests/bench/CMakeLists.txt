@@ -15,9 +15,9 @@ if(SKETCHD_BOOST_BLOOM OR SKETCHD_DATASKETCHES)
 endif()
 
 add_executable(sketchd_bench
-  batches.cc blocklist.cc cluster.cc in_process.cc interfaces.cc main.cc many_sketches.cc over_network.cc redis.cc
-  redis_door.cc redis_peer.cc
+  batches.cc blocklist.cc browsers.cc cluster.cc in_process.cc interfaces.cc main.cc many_sketches.cc
+  over_network.cc redis.cc redis_door.cc redis_peer.cc
   small_calls.cc snapshots.cc workload.cc)
 target_compile_definitions(sketchd_bench PRIVATE SKETCHD_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(sketchd_bench PRIVATE
-  absl::flags_parse PkgConfig::hiredis sketchd::cli sketchd::support sketchd_peers sketchd_stubs)
+  absl::flags_parse PkgConfig::hiredis sketchd::cli sketchd::safe_browsing sketchd::support sketchd_peers sketchd_stubs)

@@ -9,6 +9,7 @@
 
 #include "client/client.h"
 #include "tests/bench/remote.h"
+#include "tests/bench/rules.h"
 #include "tests/bench/table.h"
 #include "tests/support/process.h"
 
@@ -18,27 +19,6 @@ namespace {
 using Texts = std::vector<std::string>;
 
 constexpr size_t kUrls = 2'000'000;
-
-// Half are domains, 45% URLs and 5% directories, in canonical form.
-std::string RuleText(uint64_t number) {
-  const std::string host = std::format("bad-{:x}.example", Mix(number) >> 24);
-  if (number % 2 == 0) return host;
-  return std::format("{}/files/{:x}{}", host, number * 7919,
-                     number % 20 == 1 ? "/" : "/setup.exe");
-}
-
-// One in a hundred is blocked. The rest have up to three segments, and some a
-// subdomain or a query.
-std::string UrlText(uint64_t number, size_t rules) {
-  const Hash random = Mix(~number);
-  if (number % 100 == 0) return "https://" + RuleText(random % rules);
-  std::string url = std::format("https://{}site-{:x}.example",
-                                random % 2 == 0 ? "www." : "", random >> 28);
-  for (uint64_t depth = random / 2 % 4; depth > 0; --depth)
-    url += std::format("/page-{}", Mix(random + depth) % 10'000);
-  return url +
-         (random / 8 % 3 == 0 ? std::format("?id={}&from=home", number) : "");
-}
 
 // What a service would look up in a set: the URL, its directories, and its
 // host's domains other than the top one.
@@ -55,12 +35,6 @@ void AppendCombinations(std::string_view raw, Texts& out) {
   for (std::string_view host = url.host(); host.contains('.');
        host.remove_prefix(host.find('.') + 1))
     out.emplace_back(host);
-}
-
-client::Feed FeedOf(uint64_t first, size_t count) {
-  client::Feed feed;
-  for (size_t i = 0; i < count; ++i) feed.Add(RuleText(first + i), i + 1);
-  return feed;
 }
 
 // Loads `rules` and then changes 20,000 of them while checks go on.
@@ -113,7 +87,7 @@ void PrintFalseHits(const client::Blocklist& list, const std::string& title,
                   if (verdicts[i] != blocklist::Verdict::kClean) return;
                   ++innocent;
                   keys += url.keys.size();
-                  flagged += !url.hits.empty();
+                  flagged += url.is_flagged();
                 });
   const double keys_each =
       static_cast<double>(keys) / static_cast<double>(innocent);

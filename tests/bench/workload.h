@@ -67,8 +67,8 @@ using Part = void(Workload&);
 Part RunInProcess, RunMerges, RunThreads;  // in_process.cc
 Part RunOverNetwork, RunSteadyLoad;        // over_network.cc
 Part RunBatches, RunUnaryCalls;            // batches.cc
-Part RunInterfaces, RunSmallCalls, RunCluster, RunBlocklist, RunSnapshots,
-    RunManySketches, RunRedisDoor;
+Part RunInterfaces, RunSmallCalls, RunCluster, RunBlocklist, RunBrowsers,
+    RunRanges, RunSnapshots, RunManySketches, RunRedisDoor;
 
 }  // namespace sketchd::bench
 

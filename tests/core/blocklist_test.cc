@@ -205,7 +205,7 @@ TEST_F(BlocklistTest, BytesMatchTheGoldenFileAndForgedOnesDoNoHarm) {
     const Verdicts answer = list.Check(urls);
     mirror.Screen(urls, [&](size_t url, const Screened& screened) {
       EXPECT_TRUE(answer.verdicts[url] != Verdict::kBlocked ||
-                  !screened.hits.empty())
+                  screened.is_flagged())
           << i;
     });
   }

@@ -62,9 +62,9 @@ TEST(CompactFilter,
   for (const Version from : {1, 2}) {
     const Prefixes toggled = RandomPrefixes(from, 10'000);
     filter.Advance(toggled, from + 1);
-    history.Record(from, toggled, filter);
+    history.Record(from, toggled, filter.prefixes().size());
   }
-  const std::string delta = history.UpdateFrom(1, filter);
+  const std::string delta = filter.Update(1, history.TogglesSince(1).value());
   EXPECT_LE(delta.size(), 200'000U);
   ASSERT_OK(copy.Apply(delta));
   EXPECT_TRUE(copy.Whole() == filter.Whole());
@@ -81,8 +81,8 @@ TEST(CompactFilter, ABadUpdateChangesNothing) {
 
   FilterHistory history;
   filter.Advance(RandomPrefixes(3, 5), 2);
-  history.Record(1, RandomPrefixes(3, 5), filter);
-  const std::string delta = history.UpdateFrom(1, filter);
+  history.Record(1, RandomPrefixes(3, 5), filter.prefixes().size());
+  const std::string delta = filter.Update(1, history.TogglesSince(1).value());
   EXPECT_TRUE(Fails(other.Apply(delta), Code::kDataLoss, "another filter"));
   for (size_t i = 0; i < delta.size(); ++i) {
     std::string altered = delta;
@@ -97,7 +97,7 @@ TEST(CompactFilter, ABadUpdateChangesNothing) {
     }
   }
   EXPECT_EQ(copy.Whole(), before);
-  EXPECT_EQ(history.UpdateFrom(7, filter), filter.Whole());
+  EXPECT_EQ(history.TogglesSince(7), std::nullopt);
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
+#include <grpcpp/create_channel.h>
+
 #include <atomic>
 #include <format>
 #include <thread>
 
+#include "sketchd/v1/blocklist_service.grpc.pb.h"
 #include "tests/e2e/fixture.h"
 
 namespace sketchd {
@@ -178,6 +181,36 @@ TEST_F(Blocklists, APullTakesADeltaWhereItCanAndVersionsNeverRepeat) {
   filter.Advance({{5}}, filter.version());
   ASSERT_OK(list_.Pull(filter));
   EXPECT_EQ(filter.prefixes().size(), 10U);
+}
+
+TEST_F(Blocklists, MirrorsCarryRangesAndOlderOnesAreRefusedThem) {
+  const auto pull_with_scheme = [&](int scheme) {
+    const auto stub = v1::BlocklistService::NewStub(grpc::CreateChannel(
+        server_.address(), grpc::InsecureChannelCredentials()));
+    grpc::ClientContext context;
+    const auto stream =
+        stub->Pull(&context, Proto<v1::PullRequest>(std::format(
+                                 "name: 'list' key_scheme: {}", scheme)));
+    for (v1::PullResponse response; stream->Read(&response);) {
+    }
+    return stream->Finish().error_message();
+  };
+  ASSERT_OK(list_.Load("feed", Hosts("bad", 1)));
+  client::BlocklistMirror mirror(list_, {.confirm_timeout = 50ms});
+  ASSERT_OK(mirror.Refresh());
+  EXPECT_THAT(pull_with_scheme(0), HasSubstr("reads URLs in an older way"));
+  EXPECT_EQ(pull_with_scheme(2), "");
+
+  ASSERT_OK(list_.Block({"192.0.2.0/25", "2001:db8::/32"}));
+  EXPECT_THAT(pull_with_scheme(2), HasSubstr("knows no address ranges"));
+  ASSERT_OK(mirror.Refresh());
+  server_.Stop();
+  EXPECT_THAT(mirror
+                  .Check({"192.0.2.127", "[2001:db8::1]", "192.0.2.128",
+                          "[2001:db9::]"})
+                  .verdicts,
+              ElementsAre(Verdict::kUnconfirmed, Verdict::kUnconfirmed,
+                          Verdict::kClean, Verdict::kClean));
 }
 
 TEST_F(Blocklists, AMirrorClearsUrlsItselfAndNeverGuesses) {

@@ -131,13 +131,13 @@ TEST_F(Feeds, AListOfUrlsAndDomains) {
       "24\nnews.example##.promo\nco.uk\n",
       {"url bad.example/x", "domain xn--bcher-kva.example",
        "domain star.example", "domain bar.example", "dir dir.example/kit/",
-       "host [2001:db8::1]"},
+       "host [2001:db8::1]", "range 192.0.2.0/24"},
       "line 7: duplicate (as on line 2): xn--bcher-kva.example\nline 8: "
       "invalid (not a URL or a host name): ann@mail.example\n"
-      "line 9: unsupported (a range of addresses): 192.0.2.0/24\nline 10: "
+      "line 10: "
       "unsupported (hides a part of a page): news.example##.promo\n"
-      "line 11: held back (a public suffix): co.uk\n6 accepted, 1 duplicate, 1 "
-      "held back, 2 unsupported, 1 invalid\n");
+      "line 11: held back (a public suffix): co.uk\n7 accepted, 1 duplicate, 1 "
+      "held back, 1 unsupported, 1 invalid\n");
   EXPECT_EQ(Out({"blocklist", "check", "list"},
                 "hxxps[://]bad[.]example/x\nhttp://bad.example/"
                 "\xff\nbad.example/x\n"),

@@ -1,6 +1,6 @@
 sketchd_library(fuzz_targets
   SOURCES core_targets.cc redis_targets.cc store_targets.cc text_targets.cc wire_targets.cc
-  PRIVATE sketchd::cli sketchd::redis sketchd::support spdlog::spdlog)
+  PRIVATE sketchd::cli sketchd::http sketchd::redis sketchd::support spdlog::spdlog)
 
 sketchd_tests(fuzz_tests SOURCES replay_test.cc LIBRARIES sketchd::fuzz_targets)
 target_compile_definitions(fuzz_tests PRIVATE

@@ -26,6 +26,9 @@ InputOf<S> InputFor(Items items) {
     blocklist::FeedBuilder feed;
     for (const std::string_view item : items)
       feed.Add(item, std::nullopt, 1).IgnoreError();
+    feed.Add(std::format("192.0.2.0-192.0.2.{}", 1 + items.size() % 200),
+             std::nullopt, 1)
+        .IgnoreError();
     records = feed.Finish({}).value();
     return {blocklist::LoadSource{"feed", records, true}};
   } else {

@@ -148,13 +148,14 @@ class Access(ServerTest):
         self.assertIn("--http: beyond loopback", refusal.stderr)
 
     def test_silent_connections_make_way_and_then_time_out(self):
+        self.launcher = ("prlimit", "--nofile=1024")
         self.start()
         host, port = self.http.split(":")
         silent = [self.enterContext(socket.create_connection((host, port), timeout=60))
                   for _ in range(300)]
         silent[-1].sendall(b"GET / HTTP/1.1\r\n")
         self.assertEqual(self.fetch("/healthz")[0], 200)
-        self.assertEqual(silent[0].recv(1), b"")
+        self.assertEqual(silent[0].recv(1, socket.MSG_DONTWAIT), b"")
         self.assertEqual(silent[-1].recv(1), b"")
         self.stop()
 

@@ -101,6 +101,14 @@ class Page(ServerTest):
         self.open("sketch/close")
         self.see("1,000.2", "minimum 1,000.1")
 
+    def test_a_published_blocklist_counts_what_browsers_do_not_get(self):
+        self.start("--safe-browsing", "se-4b=list")
+        self.ctl("blocklist", "load", "list", self.write("feed", "a.example\n192.0.2.0/24\n"))
+        self.open("sketch/list")
+        self.type("192.0.2.7")
+        self.see("covers the addresses 192.0.2.0/24", "as se-4b", "Published\t1",
+                 "cannot say them\t1")
+
     def test_the_list_has_pages(self):
         self.start()
         for number in range(55):

@@ -16,6 +16,7 @@
  * @typedef {{text: string, lower: string, upper: string, certain: boolean}} TopRow
  * @typedef {{rule: {scope: string, text: string}, source: string}} RuleMatch
  * @typedef {{name: string, rules: string, loaded_at: string}} Source
+ * @typedef {Record<string, string>} Publication Its name and its counts.
  */
 
 /**
@@ -41,7 +42,7 @@
  * @property {{sketch: Info}} info
  * @property {{sketches: Info[], next_page_token: string, total: string}} list
  * @property {Answer} query
- * @property {{sources: Source[], checked: string, blocked: string}} sources
+ * @property {{sources: Source[], checked: string, blocked: string, publications: Publication[]}} sources
  */
 
 export class ApiError extends Error {

@@ -125,6 +125,7 @@ const lsh = (name, info) => stack(
 /** @type {Record<string, string>} */
 const SCOPES = {
   SCOPE_URL: 'the page', SCOPE_DIRECTORY: 'all under', SCOPE_HOST: 'the host', SCOPE_DOMAIN: 'the domain and subdomains of',
+  SCOPE_ADBLOCK: 'the pattern', SCOPE_RANGE: 'the addresses',
 };
 
 /** @type {Record<string, [look: string, word: string, reason: string]>} */
@@ -133,6 +134,14 @@ const VERDICTS = {
   VERDICT_ALLOWED: ['good', 'Allowed', ''],
   VERDICT_CLEAN: ['good', 'Clean', 'No rule covers it.'],
   VERDICT_INVALID: ['', 'Invalid', 'A browser would not fetch this from a host.'],
+};
+
+const FATES = {
+  published: 'Published',
+  in_part: 'Published in part',
+  too_wide: 'Left out, since a browser would widen them',
+  inexpressible: 'Left out, since the protocol cannot say them',
+  allowed: 'Left out, since they are allowed',
 };
 
 /** @type {KindView} */
@@ -145,12 +154,14 @@ const blocklist = (name, info) => stack(
       : note(reason)];
   }),
   live('stack', async () => {
-    const {sources, checked, blocked} = await call('sources', {name});
+    const {sources, checked, blocked, publications} = await call('sources', {name});
     const rows = sources.map((source) => [text(source.name), format.count(source.rules), format.ago(source.loaded_at)]);
     return [
       make('div', 'row', tile('Rules', format.count(info().items_added)),
         tile('URLs blocked', format.count(blocked), note(`of ${format.count(checked)} checked since the start`))),
       card('Sources', rows.length ? table(['Source', 'Rules', 'Loaded'], rows) : note('No feed has been loaded.')),
+      ...publications.map((one) => card(`Published to browsers as ${one.name}`,
+        table(['Rules that are', 'Count'], Object.entries(FATES).map(([fate, words]) => [words, format.count(one[fate])])))),
     ];
   }));
 
