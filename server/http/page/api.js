@@ -6,7 +6,7 @@
  *   errors: Record<string, string>, timings: Timings}} Method
  * @typedef {{now: string, started_at: string, saved_at?: string, sketches: string,
  *   memory_bytes: string, max_memory_bytes: string, log_bytes: string, write_failure: string,
- *   snapshot_failure: string, kinds: Record<string, string>, methods: Method[]}} Status
+ *   snapshot_failure: string, kinds: Record<string, string>, methods: Method[], topology?: object}} Status
  * @typedef {{window?: {length: string, slices: string}} &
  *   Record<string, {error: number, k: string, threshold: number}>} Spec
  * @typedef {{name: string, spec: Spec, items_added: string, bytes: string, error: number,
@@ -15,6 +15,7 @@
  * @typedef {{estimate: string, lower: string, upper: string}} Distinct
  * @typedef {{text: string, lower: string, upper: string, certain: boolean}} TopRow
  * @typedef {{rule: {scope: string, text: string}, source: string}} RuleMatch
+ * @typedef {RuleMatch & {standing: string}} Cover
  * @typedef {{name: string, rules: string, loaded_at: string}} Source
  * @typedef {Record<string, string>} Publication Its name and its counts.
  */
@@ -27,12 +28,15 @@
  * @property {Distinct} distinct
  * @property {{rows: TopRow[], max_unlisted: string, total_weight: string}} top
  * @property {{total_weight: string, quantiles: number[], ranks: number[], min: number, max: number,
- *   mean: number}} distribution
+ *   mean: number, error: number, relative_error: number}} distribution
  * @property {{jaccard: number, lower: number, upper: number, in_both: Distinct, in_either: Distinct}} similarity
  * @property {{matches: {text: string, similarity: number}[]}} similar
- * @property {{verdicts: string[], matches: RuleMatch[]}} check
+ * @property {{verdicts: string[], matches: RuleMatch[], covers: Cover[]}} check
  * @property {Answer[]} slices
+ * @property {Answer[]} groups
+ * @property {string} group
  * @property {string} start
+ * @property {string} end
  * @property {string} items_added
  */
 
@@ -56,22 +60,31 @@ export class ApiError extends Error {
   }
 }
 
+/**
+ * Whether the question was at fault, and not the server or the token.
+ * @param {unknown} error
+ * @returns {error is ApiError}
+ */
+export const isRefusal = (error) => error instanceof ApiError && [400, 404, 413, 429].includes(error.status);
+
 export const token = {
   get: () => sessionStorage.getItem('token'),
   /** @param {string} value */
   set: (value) => sessionStorage.setItem('token', value),
+  forget: () => sessionStorage.removeItem('token'),
 };
 
 /**
  * @template {keyof Replies} Endpoint
  * @param {Endpoint} endpoint
  * @param {object} request
+ * @param {URLSearchParams} [parameters] More fields of the request.
  * @returns {Promise<Replies[Endpoint]>}
  */
-export async function call(endpoint, request = {}) {
+export async function call(endpoint, request = {}, parameters = undefined) {
   let response, reply;
   try {
-    response = await fetch(`v1/${endpoint}`, {
+    response = await fetch(`v1/${endpoint}${parameters?.size ? `?${parameters}` : ''}`, {
       method: 'POST',
       headers: token.get() ? {Authorization: `Bearer ${token.get()}`} : {},
       body: JSON.stringify(request),
@@ -84,13 +97,6 @@ export async function call(endpoint, request = {}) {
   if (!response.ok) throw new ApiError(response.status, reply.message);
   return reply;
 }
-
-/**
- * Looking at a sketch does not keep it from expiring.
- * @param {string} name
- * @param {object} question
- */
-export const ask = (name, question) => call('query', {names: [name], peek: true, ...question});
 
 /** @param {Info} info */
 export const kindOf = (info) => Object.keys(info.spec).find((key) => key !== 'window') ?? '';

@@ -1,8 +1,11 @@
-import {number} from './format.js';
-import {card, make} from './parts.js';
+import {make} from './dom.js';
+import {clock, day, number, ZONE} from './format.js';
+import {card} from './parts.js';
 
 /** @type {typeof import('chart.js').Chart} */
 const Chart = Reflect.get(window, 'Chart');
+
+const INKS = ['accent', 'second', 'good', 'bad', 'faint'];
 
 /** @param {string} name */
 const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
@@ -12,7 +15,7 @@ const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${na
  * @param {'line' | 'bar'} type
  * @param {(value: number) => string} format
  */
-export function chart(title, type, format = number) {
+export function chart(title, type, format = number, axisTitle = '') {
   const canvas = make('canvas');
   canvas.setAttribute('role', 'img');
   canvas.ariaLabel = title;
@@ -26,7 +29,7 @@ export function chart(title, type, format = number) {
   function draw(labels, series) {
     if (!canvas.isConnected) return;
     const datasets = Object.entries(series).map(([label, data], index) => {
-      const ink = color(index === 0 ? 'accent' : 'second');
+      const ink = color(INKS[index % INKS.length]);
       return {label, data, borderColor: ink, backgroundColor: ink, borderWidth: type === 'line' ? 2 : 0, pointRadius: 1.5};
     });
     drawn ??= new Chart(canvas, {type, data: {datasets: []}});
@@ -40,7 +43,11 @@ export function chart(title, type, format = number) {
         tooltip: {callbacks: {label: (point) => `${point.dataset.label}: ${format(point.parsed.y)}`}},
       },
       scales: {
-        x: {grid: {display: false}, ticks: {color: color('faint'), maxRotation: 0, autoSkipPadding: 24}},
+        x: {
+          title: {display: axisTitle !== '', text: axisTitle, color: color('faint'), padding: 0},
+          grid: {display: false},
+          ticks: {color: color('faint'), maxRotation: 0, autoSkipPadding: 24},
+        },
         y: {
           beginAtZero: true,
           grid: {color: color('line')},
@@ -53,5 +60,22 @@ export function chart(title, type, format = number) {
   return {element: card(title, make('div', 'chart', canvas)), draw};
 }
 
+/**
+ * @param {string} title
+ * @param {'line' | 'bar'} type
+ * @param {(value: number) => string} [format]
+ */
+export function timeChart(title, type, format) {
+  const {element, draw} = chart(title, type, format, `Time in ${ZONE}`);
+  /** @type {typeof draw} */
+  function drawOver(times, series) {
+    const isLong = Date.parse(times[times.length - 1]) - Date.parse(times[0]) >= 86_400_000;
+    draw(times.map((time) => (isLong ? `${day(time)} ${clock(time)}` : clock(time))), series);
+  }
+  return {element, draw: drawOver};
+}
+
 // Chart.js keeps each chart until it is told otherwise.
-export const dropCharts = () => Object.values(Chart.instances).forEach((one) => one.destroy());
+export function dropUnusedCharts() {
+  for (const one of Object.values(Chart.instances)) if (!one.canvas.isConnected) one.destroy();
+}

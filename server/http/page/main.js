@@ -1,70 +1,82 @@
 // Picks the view for the address, keeps it current, and says when it cannot.
 
+import {place} from './address.js';
 import {ApiError, token} from './api.js';
-import {dropCharts} from './charts.js';
+import {dropUnusedCharts} from './charts.js';
+import {make, show} from './dom.js';
+import * as format from './format.js';
 import {list} from './list.js';
 import {overview} from './overview.js';
-import {field, form, make, show} from './parts.js';
 import {sketch} from './sketch.js';
+import {readStatus, writeTroubles} from './status.js';
 
 const REFRESH_MILLIS = 2000;
+const PATIENCE_MILLIS = 3000;
 
-const main = /** @type {HTMLElement} */ (document.querySelector('main'));
-const notice = /** @type {HTMLElement} */ (document.getElementById('notice'));
+const [main, notice, signIn, signOut] = ['main', '#notice', '#sign-in', '#sign-out']
+  .map((selector) => /** @type {HTMLElement} */ (document.querySelector(selector)));
 
-/** @type {import('./parts.js').View} */
+/** @type {import('./views.js').View} */
 let view;
 let timer = 0;
 let latestRound = 0;
 
-function tokenForm() {
-  const input = field('Token');
-  input.type = 'password';
-  input.pattern = '\\s*[!-~]+\\s*';
-  return form(input, 'Use', () => {
-    token.set(input.value.trim());
-    refresh();
-  });
+/** @param {unknown} error */
+function explain(error) {
+  if (!(error instanceof ApiError)) return `The page failed: ${error}`;
+  if (error.status === 401) return token.get() ? 'The server does not know that token.' : 'This server needs a token.';
+  if (error.status === 403 && token.get()) return `Your token does not allow this: ${error.message}.`;
+  return format.capitalized(error.message);
 }
 
-/** @param {ApiError} error */
-function explain({status, message}) {
-  if (status === 401) {
-    return [make('h2', '', token.get() ? 'The server does not know that token.' : 'This server needs a token.'), tokenForm()];
-  }
-  if (status === 403 && token.get()) {
-    return [make('h2', '', `Not allowed: ${message}. Sketches lists what it may read.`), tokenForm()];
-  }
-  return [make('span', 'text', message[0].toUpperCase() + message.slice(1))];
+/** @param {string} [staleness] Why what is shown is out of date, if it is. */
+function announce(staleness) {
+  show(notice, ...staleness ? [make('p', '', staleness)] : [], ...writeTroubles().map((words) => make('p', 'bad', words)));
+  main.classList.toggle('stale', Boolean(staleness));
 }
 
 async function refresh() {
-  clearTimeout(timer);
   const round = ++latestRound;
-  /** @type {Node[]} */
-  let trouble = [];
-  try {
-    await view.refresh();
-  } catch (error) {
-    trouble = error instanceof ApiError ? explain(error) : [make('span', '', `The page failed: ${error}`)];
-  }
+  clearTimeout(timer);
+  timer = setTimeout(announce, PATIENCE_MILLIS, 'The server is not answering, so this is out of date.');
+  const error = await readStatus().then(() => view.refresh()).catch((error) => error);
   if (round !== latestRound) return;
-  show(notice, ...trouble);
-  main.classList.toggle('stale', trouble.length > 0);
-  if (!document.hidden) timer = window.setTimeout(refresh, REFRESH_MILLIS);
+  clearTimeout(timer);
+  announce(error && explain(error));
+  signIn.hidden = !(error?.status === 401 || (error?.status === 403 && token.get()));
+  signOut.hidden = !token.get();
+  document.title = [place().name, 'sketchd'].filter(Boolean).join(' · ');
+  dropUnusedCharts();
+  if (!document.hidden) timer = setTimeout(refresh, REFRESH_MILLIS);
 }
 
-function route() {
-  const [, page, rest = ''] = location.hash.match(/^#\/(\w+)(?:\/(.*))?$/) ?? [];
-  // Unlike decodeURIComponent, this takes a stray % as it is.
-  const name = new URLSearchParams(`name=${rest.replace(/[+&]/g, encodeURIComponent)}`).get('name') ?? '';
-  dropCharts();
-  view = page === 'sketch' ? sketch(name) : page === 'list' ? list(name, refresh) : overview();
-  document.title = page === 'sketch' ? `${name} · sketchd` : 'sketchd';
+async function route() {
+  const scroll = history.state?.scroll ?? 0;
+  const {page} = place();
+  const routed = view = page === 'sketch' || page === 'prefix' ? sketch() : page === 'list' ? list() : overview();
   main.replaceChildren(view.element);
-  refresh();
+  await refresh();
+  if (view === routed) scrollTo(0, scroll);
 }
 
+// The browser would restore the scroll too soon, before the view has its rows.
+history.scrollRestoration = 'manual';
+for (const event of ['scrollend', 'click']) {
+  document.addEventListener(event, () => history.replaceState({scroll: scrollY}, ''), {capture: true});
+}
+
+signIn.onsubmit = (event) => {
+  event.preventDefault();
+  const input = /** @type {HTMLInputElement} */ (signIn.querySelector('input'));
+  token.set(input.value.trim());
+  input.value = '';
+  route();
+};
+signOut.onclick = () => {
+  token.forget();
+  location.reload();
+};
 window.addEventListener('hashchange', route);
+window.addEventListener('revise', refresh);
 document.addEventListener('visibilitychange', refresh);
 route();

@@ -1,42 +1,22 @@
-// What views are made of. Strings only ever become text nodes, never markup.
+// What views are made of.
 
-import {ApiError} from './api.js';
+import {addressOf, option, revise} from './address.js';
+import {make} from './dom.js';
+import * as format from './format.js';
 
-/**
- * Its `refresh` is called at once, and then every few seconds.
- * @typedef {{element: HTMLElement, refresh: () => Promise<void>}} View
- * @typedef {Node | string} Child
- */
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {string} className
- * @param {Child[]} children
- */
-export function make(tag, className = '', ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
-
-/**
- * Leaves what is there if it is the same, so that a selection or a click survives.
- * @param {HTMLElement} parent
- * @param {Child[]} children
- */
-export function show(parent, ...children) {
-  const next = /** @type {HTMLElement} */ (parent.cloneNode());
-  next.append(...children);
-  if (!next.isEqualNode(parent)) parent.replaceChildren(...next.childNodes);
-}
+/** @typedef {import('./dom.js').Child} Child */
 
 /** @param {string} value */
 export const text = (value) => make('span', 'text', value);
 
 /** @param {Child[]} children */
 export const note = (...children) => make('p', 'faint', ...children);
+
+/**
+ * @param {string} look
+ * @param {string} words
+ */
+export const verdict = (look, words) => make('p', `figure ${look}`, words);
 
 /**
  * @param {string} title
@@ -64,88 +44,77 @@ export function bar(...pieces) {
 export const meter = (share) => bar([share, share > 0.9 ? 'bad' : 'accent']);
 
 /**
+ * A row is known by its first cell, so it stays the same element when the order changes.
  * @param {string[]} header
  * @param {Child[][]} rows
  */
 export function table(header, rows) {
-  return make('div', 'scroll', make('table', '',
-    make('tr', '', ...header.map((name) => make('th', '', name))),
-    ...rows.map((row) => make('tr', '', ...row.map((cell) => make('td', '', cell))))));
+  const body = make('table', '', make('tr', '', ...header.map((name) => make('th', '', name))));
+  for (const cells of rows) {
+    const row = body.appendChild(make('tr', '', ...cells.map((cell) => make('td', '', cell))));
+    row.dataset.key = row.cells[0].textContent;
+  }
+  return make('div', 'scroll', body);
 }
 
-/** @param {string} name */
-export function linkTo(name) {
-  const link = make('a', 'text', name);
-  link.href = `#/sketch/${encodeURIComponent(name)}`;
-  return link;
-}
+/** How many rows of a long answer to show. */
+export const rowLimit = () => Math.max(0, parseInt(option('rows'))) || 100;
 
-/** @param {string} hint */
-export function field(hint) {
-  const input = make('input');
-  input.placeholder = input.ariaLabel = hint;
-  input.autocapitalize = 'off';
-  input.spellcheck = false;
-  return input;
+/** @param {boolean} isCut */
+export function moreRows(isCut) {
+  const more = button('Show more', () => revise({rows: `${10 * rowLimit()}`}, {isStep: false}));
+  return isCut ? [make('div', 'pager', note(`These are the first ${format.count(rowLimit())}.`), more)] : [];
 }
 
 /**
- * @param {HTMLInputElement} input
- * @param {string} action
- * @param {() => void} submit
+ * @param {string} words
+ * @param {string} address
  */
-export function form(input, action, submit) {
-  const element = make('form', '', input, make('button', '', action));
+export const link = (words, address) => Object.assign(make('a', 'text', words), {href: address});
+
+/**
+ * @param {string} name
+ * @param {URLSearchParams} [options]
+ */
+export const linkTo = (name, options) => link(name, addressOf('sketch', name, options));
+
+/**
+ * @param {string} words
+ * @param {() => void} onclick
+ */
+export const button = (words, onclick) => Object.assign(make('button', '', words), {type: 'button', onclick});
+
+/**
+ * @param {string} name
+ * @param {string} hint
+ */
+export const field = (name, hint, value = option(name)) =>
+  Object.assign(make('input'), {name, value, placeholder: hint, autocapitalize: 'off', spellcheck: false});
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} choices The words for each value.
+ */
+export function menu(name, choices, chosen = option(name)) {
+  const options = Object.entries(choices).map(([value, words]) => new Option(words, value, false, value === chosen));
+  return Object.assign(make('select', '', ...options), {name});
+}
+
+/**
+ * @param {string} words
+ * @param {HTMLElement} control
+ */
+export const labelled = (words, control) => make('label', '', make('span', '', words), control);
+
+/**
+ * @param {Child[]} children
+ * @param {() => void} [submit]
+ */
+export function form(children, submit) {
+  const element = make('form', '', ...children);
   element.addEventListener('submit', (event) => {
     event.preventDefault();
-    submit();
+    submit?.();
   });
   return element;
 }
-
-/**
- * A box for a question, whose answer then stays current.
- * @param {string} title
- * @param {string} hint
- * @param {(typed: string) => Promise<Child[]>} answer
- * @returns {View}
- */
-export function questionBox(title, hint, answer) {
-  const input = field(hint);
-  const result = make('div', 'answer');
-  /** @type {string | undefined} */
-  let asked;
-  async function refresh() {
-    const typed = asked;
-    if (typed === undefined) return;
-    const children = await answer(typed).catch((error) => {
-      if (error instanceof ApiError) return [make('p', 'bad', error.message)];
-      throw error;
-    });
-    if (typed === asked) show(result, ...children);
-  }
-  const element = card(title, form(input, 'Ask', () => {
-    asked = input.value;
-    refresh();
-  }), result);
-  return {element, refresh};
-}
-
-/**
- * @param {string} className
- * @param {() => Promise<Child[]>} content
- * @returns {View}
- */
-export function live(className, content) {
-  const element = make('div', className);
-  return {element, refresh: async () => show(element, ...await content())};
-}
-
-/**
- * @param {View[]} views
- * @returns {View}
- */
-export const stack = (...views) => ({
-  element: make('div', 'stack', ...views.map((view) => view.element)),
-  refresh: async () => void await Promise.all(views.map((view) => view.refresh())),
-});

@@ -1,91 +1,78 @@
-// One sketch: its facts, its kind's view and, for a window, its slices over time.
+// A sketch, or all under a prefix: its facts, the question bar and the answer.
 
-import {ask, call, kindOf} from './api.js';
-import {chart} from './charts.js';
+import {option, optionsWith, place} from './address.js';
+import {kindOf} from './api.js';
+import {make, show} from './dom.js';
 import * as format from './format.js';
+import {groups} from './groups.js';
 import {VIEWS} from './kinds.js';
-import {make, note, show, stack} from './parts.js';
+import {note} from './parts.js';
+import {questionBar} from './question_bar.js';
+import {withSlices} from './slices.js';
+import {lookUp, subjectOf} from './subject.js';
+import {refusal} from './views.js';
 
 /**
- * @typedef {import('./parts.js').View} View
- * @typedef {{title: string, question: object,
- *   lines: Record<string, (slice: import('./api.js').Answer) => number | string | undefined>}} Series
+ * @typedef {import('./views.js').View} View
+ * @typedef {import('./subject.js').Subject} Subject
  */
 
 /**
- * @param {object} question Any that the kind answers.
- * @returns {Series}
+ * @param {Subject} subject
+ * @param {string} total How many sketches it is.
  */
-const added = (question) => ({title: 'Items added', question, lines: {items: (slice) => slice.items_added}});
-
-/** @type {Series} */
-const distinct = {title: 'Distinct items', question: {distinct: {}}, lines: {distinct: (slice) => slice.distinct.estimate}};
-
-/** @type {Record<string, Series>} */
-const SERIES = {
-  contains: added({contains: {}}),
-  count: added({count: {}}),
-  top: added({top: {k: 1}}),
-  distinct,
-  similarity: distinct,
-  distribution: {
-    title: 'Percentiles',
-    question: {distribution: {quantiles: [0.5, 0.99]}},
-    lines: {median: (slice) => slice.distribution.quantiles[0], p99: (slice) => slice.distribution.quantiles[1]},
-  },
-};
-
-/**
- * @param {string} name
- * @param {Series} series
- * @returns {View}
- */
-function overTime(name, {title, question, lines}) {
-  const {element, draw} = chart(`${title} in each slice`, Object.keys(lines).length > 1 ? 'line' : 'bar');
-  async function refresh() {
-    const {slices} = await ask(name, {...question, by_slice: true});
-    const isLong = Date.now() - Date.parse(slices[0].start) > 86_400_000;
-    draw(slices.map(({start}) => (isLong ? `${new Date(start).toLocaleDateString()} ` : '') + format.clock(start)),
-      Object.fromEntries(Object.entries(lines).map(([label, value]) =>
-        [label, slices.map(value).map((one) => (one === undefined ? null : Number(one)))])));
-  }
-  return {element, refresh};
+function facts({info, isPrefix}, total) {
+  const window = info.spec.window && `the last ${format.exactDuration(parseFloat(info.spec.window.length))}`;
+  const all = isPrefix
+    ? [`${format.counted(total, 'name starts', 'names start')} with this`, kindOf(info), window]
+    : [kindOf(info), window, format.counted(info.items_added, 'item', 'items'), format.bytes(info.bytes),
+      info.expires_at && `expires ${format.moment(info.expires_at)}`];
+  return all.filter(Boolean).join(' · ');
 }
 
-/** @param {import('./api.js').Info} info */
-function facts(info) {
-  return [
-    kindOf(info),
-    info.spec.window && `the last ${format.duration(parseFloat(info.spec.window.length))}`,
-    `${format.count(info.items_added)} items`,
-    format.bytes(info.bytes),
-    info.expires_at && `expires ${new Date(info.expires_at).toLocaleString()}`,
-  ].filter(Boolean).join(' · ');
+/** @param {Subject} subject */
+function answerFor(subject) {
+  const [asked] = Object.keys(VIEWS).filter((one) => subject.info.questions.includes(one));
+  const answer = subject.isPrefix && option('by') ? groups(subject, asked) : VIEWS[asked](subject);
+  return subject.info.spec.window ? withSlices(subject, asked, answer) : answer;
 }
 
-/**
- * @param {string} name
- * @returns {View}
- */
-export function sketch(name) {
-  const [heading, body, promise] = [make('div'), make('div'), make('div')];
-  /** @type {import('./api.js').Info} */
-  let info;
-  /** @type {View} */
-  let view;
+/** @returns {View} */
+export function sketch() {
+  const [heading, problem, body, promise] = [make('div'), make('div', 'stack'), make('div'), make('div')];
+  const bar = questionBar();
+  /** @type {{key: string, subject: Subject, view: View} | undefined} */
+  let current;
 
-  async function refresh() {
-    const before = JSON.stringify(info?.spec);
-    info = (await call('info', {name})).sketch;
-    if (JSON.stringify(info.spec) !== before) {
-      // The last that has a view is the most particular.
-      const [question] = info.questions.filter((one) => one in VIEWS).slice(-1);
-      view = stack(VIEWS[question](name, () => info), ...info.spec.window ? [overTime(name, SERIES[question])] : []);
-      body.replaceChildren(view.element);
+  /** @param {() => boolean} isOutdated */
+  async function answer(isOutdated) {
+    const {page, name} = place();
+    const {info, total} = await lookUp(name, page === 'prefix');
+    if (isOutdated()) return;
+    bar.suit(info);
+    // The view follows `ask` and `rows` by itself. Any other change needs a new one.
+    const key = JSON.stringify([page, name, info.spec, `${optionsWith({ask: '', rows: ''})}`]);
+    if (current?.key !== key) {
+      const subject = subjectOf(info);
+      current = {key, subject, view: answerFor(subject)};
+      body.replaceChildren(current.view.element);
     }
-    show(heading, make('h1', '', name), note(facts(info)));
-    show(promise, note(info.guarantee));
-    await view.refresh();
+    current.subject.info = info;
+    show(heading, make('h1', '', name), note(facts(current.subject, total)));
+    show(promise, page === 'sketch' ? note(info.guarantee) : '');
+    await current.view.refresh();
   }
-  return {element: make('div', 'stack', heading, body, promise), refresh};
+
+  async function refresh() {
+    const asked = location.hash;
+    const isOutdated = () => asked !== location.hash;
+    const refused = place().name
+      ? await answer(isOutdated).then(() => [], refusal)
+      : [note('Give a name, or a prefix to ask about all the sketches whose names start with it.')];
+    if (isOutdated()) return;
+    show(problem, ...refused);
+    body.hidden = promise.hidden = refused.length > 0;
+    if (body.hidden) show(heading, make('h1', '', place().name));
+  }
+  return {element: make('div', 'stack', heading, bar.element, problem, body, promise), refresh};
 }
