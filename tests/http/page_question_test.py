@@ -88,7 +88,7 @@ class QuestionBar(PageTest):
     def test_each_kind_has_groups(self):
         for kind in "tdigest", "histogram", "topk", "bloom", "cuckoo", "countmin", "minhash":
             self.fill(kind, {f"{kind}:api": [7, 7], f"{kind}:web": [9]}, "--window", "1h")
-        self.ctl("create", "tdigest", "tdigest:idle", "--window", "1h")
+        self.ctl("create", "tdigest", "tdigest:idle", "--window", "2h")
         for kind, options, phrases in [
                 ("tdigest", {"quantiles": 0.99, "ranks": 8},
                  ["api\t2\t7\t100%", "web\t1\t9\t0%", "idle\t0\t–\t–"]),
@@ -97,7 +97,7 @@ class QuestionBar(PageTest):
                 ("bloom", {"ask": 7}, ["api\tYes", "web\tNo"]),
                 ("cuckoo", {"ask": 9}, ["api\tNo", "web\tYes"]),
                 ("countmin", {"ask": 7}, ["api\t2", "web\t0"]),
-                ("minhash", {}, ["api\t1", "Distinct items in each slice"])]:
+                ("minhash", {}, ["api\t1", "web\t1"])]:
             with self.subTest(kind):
                 self.open(f"prefix/{kind}:", by=2, last="30m", **options)
                 self.see(*phrases, "is for 3 items")

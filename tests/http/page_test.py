@@ -18,8 +18,9 @@ class Views(PageTest):
     def test_each_view_answers_its_question_wide_and_narrow(self):
         self.start()
         demo, _ = self.spawn("example_demo", self.address)
-        eventually(lambda: "latency" in self.ctl("list") and int(
-            self.get("/v1/query?names=latency&distribution&span.last=10s")["items_added"]))
+        # It fills in five minutes from the oldest on, and the first of them is enough.
+        eventually(lambda: self.fetch("/v1/info?name=latency")[0] == 200 and int(
+            self.get("/v1/query?names=latency&distribution&span.last=4m")["items_added"]))
         demo.terminate()
         for place, typed, phrases in [
                 ("", None, ["10 sketches", "Last snapshot", " calls", "Add"]),

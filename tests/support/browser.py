@@ -1,5 +1,7 @@
 """Headless Chromium, with nothing that reaches the network by itself, and tests that drive it."""
 
+import atexit
+import functools
 import os
 import shutil
 import urllib.parse
@@ -21,16 +23,19 @@ def start_chromium():
     return webdriver.Chrome(options=options, service=Service(shutil.which("chromedriver")))
 
 
+@functools.cache
+def shared_chromium():
+    browser = start_chromium()
+    atexit.register(browser.quit)
+    return browser
+
+
 class PageTest(ServerTest):
     """With SKETCHD_SCREENSHOTS set to a folder, `capture` saves the view there."""
 
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = start_chromium()
-        cls.addClassCleanup(cls.browser.quit)
-
     def setUp(self):
         super().setUp()
+        self.browser = shared_chromium()
         self.addCleanup(self.browser.get, "about:blank")
         self.look(1100, "light")
         self.set_zone("UTC")

@@ -3,7 +3,8 @@
 import {option, optionsWith} from './address.js';
 import {VERDICTS} from './blocklist.js';
 import * as format from './format.js';
-import {card, linkTo, moreRows, rowLimit, table, text} from './parts.js';
+import {card, linkTo, moreRows, note, rowLimit, table, text} from './parts.js';
+import {coverage} from './slices.js';
 import {askedQuantiles, askedRanks} from './subject.js';
 import {live, questionBox} from './views.js';
 
@@ -95,7 +96,12 @@ export function groups({ask}, asked) {
     const {groups} = await ask({...question, ...isEach ? {each: true} : {group_by: by}});
     const sameQuestion = optionsWith({by: '', rows: ''});
     const rows = groups.slice(0, rowLimit()).map((one) => [isEach ? linkTo(one.group, sameQuestion) : text(one.group), ...cells(one)]);
-    return [table([isEach ? 'Name' : 'Group', ...header], rows), ...moreRows(groups.length > rows.length)];
+    const windows = groups.filter((one) => one.start);
+    return [
+      table([isEach ? 'Name' : 'Group', ...header], rows),
+      ...moreRows(groups.length > rows.length),
+      ...windows.length ? [note(coverage(windows))] : [],
+    ];
   }
   return hint ? questionBox(title, hint, answer) : live('stack', async () => [card(title, ...await answer())]);
 }

@@ -63,7 +63,7 @@ export function questionBar() {
   }
 
   const element = form([
-    labelled('Ask', which), labelled('Name or prefix', name), labelled('Group by part, between colons', part),
+    labelled('Ask', which), labelled('Name or prefix', name), labelled('Nth “:” part', part),
     labelled('Over', span), labelled('Length', last), labelled(`From (${format.ZONE})`, from), labelled(`To (${format.ZONE})`, to),
     labelled('Quantiles', quantiles), labelled('Ranks of values', ranks), make('button', '', 'Show'),
   ], submit);

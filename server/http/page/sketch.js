@@ -33,7 +33,8 @@ function facts({info, isPrefix}, total) {
 /** @param {Subject} subject */
 function answerFor(subject) {
   const [asked] = Object.keys(VIEWS).filter((one) => subject.info.questions.includes(one));
-  const answer = subject.isPrefix && option('by') ? groups(subject, asked) : VIEWS[asked](subject);
+  if (subject.isPrefix && option('by')) return groups(subject, asked);
+  const answer = VIEWS[asked](subject);
   return subject.info.spec.window ? withSlices(subject, asked, answer) : answer;
 }
 

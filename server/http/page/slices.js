@@ -32,10 +32,11 @@ function seriesFor(asked) {
   return {title: 'Items added', type: 'bar', question, lines: {items: (slice) => slice.items_added}};
 }
 
-/** @param {Answer[]} slices */
-function coverage(slices) {
-  const time = `from ${format.moment(slices[0].start)} to ${format.moment(slices[slices.length - 1].end)}`;
-  const items = sum(slices.map((slice) => Number(slice.items_added)));
+/** @param {Answer[]} parts The answer's slices or groups. */
+export function coverage(parts) {
+  const times = parts.flatMap(({start, end}) => [start, end]).sort((a, b) => Date.parse(a) - Date.parse(b));
+  const time = `from ${format.moment(times[0])} to ${format.moment(times[times.length - 1])}`;
+  const items = sum(parts.map((part) => Number(part.items_added)));
   if (items > 0) return `The answer is for ${format.counted(items, 'item', 'items')}, ${time}.`;
   return hasSpan() ? `Nothing was added ${time}.` : `The window is empty. It runs ${time}, and any older items have aged out.`;
 }
