@@ -24,6 +24,7 @@ sketchd_library(cli
     list_export.cc
     load.cc
     load_calls.cc
+    log_records.cc
     output.cc
     query_commands.cc
     resolver_feeds.cc

@@ -66,20 +66,37 @@ CLI::App& WithItems(CLI::App& app, Arguments& args) {
                      "Take this field of JSON Lines, such as user.id")
           ->type_name("PATH")
           ->excludes(given, column);
+  CLI::Option* log_field =
+      app.add_option(
+             "--log-field", items.log_field,
+             "Take this field of an nginx or Apache access log, such as path")
+          ->type_name("NAME")
+          ->excludes(given, column, field);
   CLI::Option* encoding = AddEncoding(app, args)->excludes(given);
   app.add_flag("--raw", items.text.raw, "Take each line's bytes as they are")
-      ->excludes(words, column, field, encoding);
+      ->excludes(words, column, field, log_field, encoding);
   return app;
 }
 
+CLI::Option* AddTimeZone(CLI::App& app, Arguments& args) {
+  return AddParsed(app, "--time-zone", "ZONE", ParseTimeZone, args.time_zone,
+                   "For times that have no offset, such as Europe/Paris");
+}
+
 CLI::App& WithSpan(CLI::App& app, Arguments& args) {
+  // Options are read in the order that they are declared in, so this comes
+  // first.
+  AddTimeZone(app, args);
+  const auto parse_time = [&args](const std::string& text) {
+    return ParseRowTime(text, args.time_zone);
+  };
   CLI::Option* last =
       AddParsed(app, "--last", "DURATION", ParseDuration, args.span.last,
                 "Ask about this much of a window");
-  AddParsed(app, "--from", "TIME", ParseInstant, args.span.from,
+  AddParsed(app, "--from", "TIME", parse_time, args.span.from,
             "Ask about a window from this time")
       ->excludes(last);
-  AddParsed(app, "--to", "TIME", ParseInstant, args.span.to,
+  AddParsed(app, "--to", "TIME", parse_time, args.span.to,
             "Ask about a window up to this time")
       ->excludes(last);
   app.add_flag("--whole-slices", args.span.whole_slices,
@@ -100,8 +117,25 @@ CLI::App& WithScope(CLI::App& app, Arguments& args) {
                  "Ask about the union with this sketch; may be repeated")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  app.add_option("--prefix", args.others.prefix,
-                 "Also with all that start with this");
+  CLI::Option* prefix = app.add_option("--prefix", args.others.prefix,
+                                       "Also with all that start with this");
+  app.add_option("--under", args.others.prefix,
+                 "In place of NAME: all that start with this")
+      ->type_name("PREFIX")
+      ->excludes(prefix);
+  CLI::Option* each = app.add_flag_callback(
+      "--each", [&] { args.grouping.emplace(); },
+      "Answer for each sketch by itself");
+  const auto parse_part =
+      [](const std::string& text) -> absl::StatusOr<client::Grouping> {
+    SKETCHD_ASSIGN_OR_RETURN(const uint64_t part, ParseCount(text));
+    if (part == 0 || part > wire::kMaxNameBytes)
+      return InvalidArgument("a name's parts count from 1");
+    return client::Grouping{part};
+  };
+  AddParsed(app, "--group-by", "N", parse_part, args.grouping,
+            "Answer for each value of the names' Nth part, between colons")
+      ->excludes(each);
   AddSkipMissing(app, args);
   AddAllowStale(app, args);
   return WithSpan(app, args);
@@ -153,9 +187,9 @@ void DeclareEdits(const Commands& commands) {
                      "For a window: take each row's time from here")
           ->type_name("NAME")
           ->excludes(time);
-  AddParsed(add, "--time-zone", "ZONE", ParseTimeZone, args.time_zone,
-            "For those that have no offset, such as Europe/Paris")
-      ->needs(times);
+  AddTimeZone(add, args)->needs(times);
+  AddParsed(add, "--skip-bad", "N", ParseCount, args.most_bad_lines,
+            "Leave out up to this many bad lines, and report them");
   CLI::App& remove =
       WithItems(commands.AddNamed(
                     Remove, "remove",
@@ -170,7 +204,10 @@ void DeclareQueries(const Commands& commands) {
   Arguments& args = commands.args;
   const auto query = [&](Command* command, const char* name, const char* help,
                          const char* example) -> CLI::App& {
-    return WithScope(commands.AddNamed(command, name, help, example), args);
+    return WithScope(args.is_under
+                         ? commands.Add(command, name, help, example)
+                         : commands.AddNamed(command, name, help, example),
+                     args);
   };
   WithItems(query(Contains, "contains", "Ask a filter whether items were added",
                   "contains seen apple pear"),
@@ -199,6 +236,17 @@ void DeclareQueries(const Commands& commands) {
         "similarity readers:news readers:sport")
       .add_option("OTHER", args.other_name, "The sketch to compare it with")
       ->required();
+  CLI::App& overlap = WithScope(
+      commands.Add(Overlap, "overlap",
+                   "Count the items that are in all of some MinHash sets",
+                   "overlap visited:home visited:cart --minus visited:paid"),
+      args);
+  overlap.add_option("NAME", args.names, "The sets");
+  overlap
+      .add_option("--minus", args.minus,
+                  "Leave out this set's items; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
 }
 
 void DeclareDocuments(const Commands& commands) {
@@ -285,6 +333,13 @@ void DeclareSketches(const Commands& commands) {
 Arguments ParseArguments(int argc, char** argv) {
   Arguments args{.server = std::string(wire::kDefaultAddress),
                  .timeout = std::chrono::minutes(5)};
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  // It decides what the first argument of a query is.
+  args.is_under =
+      std::any_of(words.begin(), std::ranges::find(words, "--"),
+                  [](const std::string& word) {
+                    return word == "--under" || word.starts_with("--under=");
+                  });
   bool json = false;
   CLI::App app("Works with the sketches in a sketchd server.", "sketchctl");
   app.require_subcommand(1)->fallthrough();
@@ -318,7 +373,7 @@ Arguments ParseArguments(int argc, char** argv) {
       ->required();
   commands.Add(Status, "status", "Show the server's memory and log", "status");
 
-  ParseOrExit(app, {argv + 1, argv + argc});
+  ParseOrExit(app, words);
   args.audience = DetectAudience(json);
   return args;
 }

@@ -30,6 +30,7 @@ struct Arguments {
   std::string other_name;
   std::vector<std::string> names;
   client::Selection others;  // Sources, or the rest of a union.
+  bool is_under = false;     // A prefix stands in place of the name.
   client::IfExists if_exists = client::IfExists::kFail;
   SketchSpec spec;
   v1::Expiry expiry;
@@ -37,6 +38,7 @@ struct Arguments {
   ItemSource items;
   std::optional<uint64_t> weight;
   std::optional<Instant> time;
+  uint64_t most_bad_lines = 0;
   std::string weight_column;
   std::string time_column;
   std::optional<absl::TimeZone> time_zone;
@@ -47,6 +49,8 @@ struct Arguments {
   bool by_bytes = false;
 
   Span span;
+  std::optional<client::Grouping> grouping;
+  std::vector<std::string> minus;
   bool by_slice = false;
   bool allow_stale = false;
   std::vector<std::string> numbers;  // As they were typed.

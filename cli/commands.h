@@ -11,7 +11,7 @@ namespace sketchd::cli {
 Command Add, Remove;
 
 // query_commands.cc
-Command Contains, Count, Distinct, Top, Quantile, Rank, Similarity;
+Command Contains, Count, Distinct, Top, Quantile, Rank, Similarity, Overlap;
 
 // document_commands.cc
 Command Index, Similar, ListClusters;

@@ -135,8 +135,15 @@ void DeclareCreation(const Commands& commands) {
       AddKind<TopK>(kinds, "Which items were added most?", "trending -k 100");
   top.Count("-k", top.spec.k, "The most rows to ask for; by default 100");
 
-  const auto digest =
-      AddKind<TDigest>(kinds, "What value is at this quantile?", "latency");
+  const auto histogram = AddKind<Histogram>(
+      kinds, "What value is at this quantile, within a share of it?",
+      "latency --window 1h");
+  histogram.Fraction("--error", histogram.spec.error,
+                     "The relative error of a quantile");
+
+  const auto digest = AddKind<TDigest>(
+      kinds, "What value is at this quantile, within a share of the rank?",
+      "prices");
   digest.Count("--compression", digest.spec.compression,
                "Size and accuracy grow with it; by default 200");
 

@@ -20,9 +20,9 @@ constexpr std::string_view kSeparators = ",;\t|";
 constexpr std::string_view kZeekFields = "#fields\t";
 
 absl::Status TwoTables() {
-  return InvalidArgument(
+  return Unskippable(InvalidArgument(
       "this looks like the header, but so did an earlier line; keep only one "
-      "table");
+      "table"));
 }
 
 bool IsSameName(std::string_view a, std::string_view b) {
@@ -62,18 +62,23 @@ class CsvParser {
     open_bytes_ += line.size();
     open_lines_ = parser_.quoted != 0 ? open_lines_ + 1 : 0;
     if (!Push(line) || !Push("\n")) {
-      return InvalidArgument(
+      // So that the next line starts a row.
+      csv_fini(&parser_, nullptr, nullptr, nullptr);
+      cells_.clear();
+      open_bytes_ = 0;
+      const absl::Status fault = InvalidArgument(
           "a quote is out of place; quote the whole cell and double the quotes "
           "inside it, or say --no-quotes");
+      return open_lines_ == 0 ? fault : Unskippable(fault);
     }
     if (open_bytes_ > 16 * wire::kMaxItemBytes) return OpenQuote();
     // Most tab-separated files have no quoting, and then these are rows.
     for (const std::string& cell : complete_) {
       if (open_lines_ > 0 && csv_get_delim(&parser_) == '\t' &&
           cell.contains('\t') && cell.contains('\n'))
-        return InvalidArgument(
+        return Unskippable(InvalidArgument(
             "a quoted cell spans rows; if quotes are plain text here, say "
-            "--no-quotes");
+            "--no-quotes"));
     }
     return std::exchange(complete_, {});
   }
@@ -84,9 +89,9 @@ class CsvParser {
 
  private:
   absl::Status OpenQuote() const {
-    return InvalidArgument(
+    return Unskippable(InvalidArgument(
         "a quote is never closed, and has taken in {} more lines",
-        FormatCount(open_lines_));
+        FormatCount(open_lines_)));
   }
 
   bool Push(std::string_view text) {

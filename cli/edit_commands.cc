@@ -94,9 +94,10 @@ absl::Status CheckCanAdd(const SketchSpec& spec, const Arguments& args) {
   if (!spec.window && !args.time_column.empty())
     return FailedPrecondition("{} has no window, so times mean nothing to it",
                               Quoted(args.name));
-  if (args.items.column.empty() && args.items.field.empty() &&
+  if (!args.items.has_records() &&
       !(args.time_column.empty() && args.weight_column.empty()))
-    return InvalidArgument("name the items' --column or --field too");
+    return InvalidArgument(
+        "name the items' --column, --field or --log-field too");
   return absl::OkStatus();
 }
 
@@ -129,6 +130,39 @@ ItemSource SourceThatFills(RowFacts& row, const Arguments& args,
   return source;
 }
 
+// Lets up to `most` lines be left out, and reports the first few.
+class BadLines {
+ public:
+  BadLines(uint64_t most, std::string file)
+      : most_(most), file_(std::move(file)) {}
+
+  absl::Status Skip(const absl::Status& fault, uint64_t line) {
+    constexpr uint64_t kMostShown = 10;
+    if (count_ == most_)
+      return Annotate(fault,
+                      std::format("past the {} bad lines that may be skipped",
+                                  FormatCount(most_)));
+    if (++count_ <= kMostShown)
+      std::println(stderr, "sketchctl: skipped {}, line {}: {}", file_, line,
+                   Printable(MessageOf(fault)));
+    return absl::OkStatus();
+  }
+
+  absl::Status Report(const Tally& tally) const {
+    if (count_ == 0) return absl::OkStatus();
+    if (tally.items == 0)
+      return InvalidArgument("nothing was added, as every line is bad");
+    std::println(stderr, "sketchctl: bad lines skipped: {}",
+                 FormatCount(count_));
+    return absl::OkStatus();
+  }
+
+ private:
+  const uint64_t most_;
+  const std::string file_;
+  uint64_t count_ = 0;
+};
+
 absl::Status ReportAdded(const Arguments& args, const Tally& tally) {
   if (tally.late > 0 && tally.late == tally.items)
     return OutOfRange("nothing was added, as every time has left the window");
@@ -154,7 +188,8 @@ absl::Status Add(const client::Client& client, const Arguments& args) {
                             std::string_view item) {
     if (check) SKETCHD_RETURN_IF_ERROR(check(item));
     if (takes_numbers) {
-      SKETCHD_ASSIGN_OR_RETURN(batch.numbers.emplace_back(), ParseNumber(item));
+      SKETCHD_ASSIGN_OR_RETURN(const double number, ParseNumber(item));
+      batch.numbers.push_back(number);
     }
     if (row.weight) batch.weights.push_back(*row.weight);
     if (row.time) batch.times.push_back(*row.time);
@@ -163,10 +198,13 @@ absl::Status Add(const client::Client& client, const Arguments& args) {
   const auto send = [&](Items items, auto done) {
     std::exchange(batch, {}).Send(sketch, items, std::move(done));
   };
-  SKETCHD_ASSIGN_OR_RETURN(
-      const Tally tally,
-      StreamEdits(args, SourceThatFills(row, args, sketch.spec()), "adding",
-                  note, send));
+  ItemSource source = SourceThatFills(row, args, sketch.spec());
+  BadLines bad_lines(args.most_bad_lines, NameOf(source.text));
+  if (args.most_bad_lines > 0)
+    source.text.on_bad_line = std::bind_front(&BadLines::Skip, &bad_lines);
+  SKETCHD_ASSIGN_OR_RETURN(const Tally tally,
+                           StreamEdits(args, source, "adding", note, send));
+  SKETCHD_RETURN_IF_ERROR(bad_lines.Report(tally));
   return ReportAdded(args, tally);
 }
 

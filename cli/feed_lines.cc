@@ -34,10 +34,12 @@ std::string AddressIn(std::string_view text) {
 // The range of addresses that `line` starts with, which may have spaces around
 // its dash. Empty if there is none.
 std::string_view LeadingRange(std::string_view line) {
+  line = line.substr(0, line.find_first_of(";#,"));
   size_t end = 0;
   for (int words = 0; words < 3 && end != line.npos; ++words) {
     end = line.find_first_of(" \t", line.find_first_not_of(" \t", end));
-    if (blocklist::IsRange(line.substr(0, end))) return line.substr(0, end);
+    if (blocklist::IsRange(line.substr(0, end)))
+      return Trim(line.substr(0, end));
   }
   return "";
 }
@@ -177,11 +179,10 @@ void ReadHostsLine(FeedLine line, client::Feed& feed) {
       WithoutRemark(Trim(line.text.substr(0, line.text.find_first_of("#;")))),
       " \t");
   const std::string address = words.empty() ? "" : AddressIn(words[0]);
-  if (address.empty() || !LeadingRange(line.text).empty()) {
-    const std::string_view entry = WithoutRemark(line.text);
-    return feed.Add(entry, line.number,
-                    blocklist::IsRange(entry) ? Scope::kRange : Scope::kHost);
-  }
+  if (const std::string_view range = LeadingRange(line.text); !range.empty())
+    return feed.Add(range, line.number);
+  if (address.empty())
+    return feed.Add(WithoutRemark(line.text), line.number, Scope::kHost);
 
   const bool is_sink = IsSink(words[0]);
   for (auto word = words.begin() + 1; word != words.end(); ++word) {

@@ -13,6 +13,7 @@
 #include "cli/json_feed.h"
 #include "cli/resolver_feeds.h"
 #include "core/blocklist/adblock.h"
+#include "core/blocklist/characters.h"
 
 namespace sketchd::cli {
 namespace {
@@ -159,6 +160,15 @@ bool LooksLikeJson(std::string_view first_line) {
   return rest.empty() || rest.find_first_of("{]\"") == 0;
 }
 
+// As "cache-size=100" or "verbosity: 1".
+bool IsOtherSetting(const FeedLine& line) {
+  constexpr blocklist::Characters kKeyCharacters("az09", "-");
+  const std::string_view rest =
+      line.text.substr(kKeyCharacters.Span(line.text));
+  return (rest.starts_with('=') || rest.starts_with(": ")) &&
+         !LooksLikeDnsmasq(line.text) && !LooksLikeUnbound(line.text);
+}
+
 FeedFormat DetectFormat(std::string_view text, const FeedFile& file) {
   const std::optional<FeedLine> first = FirstOf(FilledLinesOf(text));
   if (!first) return FeedFormat::kList;
@@ -169,12 +179,14 @@ FeedFormat DetectFormat(std::string_view text, const FeedFile& file) {
     return FeedFormat::kCsv;
 
   std::vector<std::string_view> sample;
-  for (const FeedLine line : EntriesOf(text) | std::views::take(kSampleLines))
+  // A resolver's file may start with any number of other settings.
+  for (const FeedLine line : EntriesOf(text) |
+                                 std::views::drop_while(IsOtherSetting) |
+                                 std::views::take(kSampleLines))
     sample.push_back(line.text);
   const auto sampled = std::ssize(sample);
   const auto hosts = std::ranges::count_if(sample, LooksLikeHosts);
   const auto adblock = std::ranges::count_if(sample, LooksLikeAdblock);
-  // A resolver's file may have any number of other settings.
   const auto plain = std::ranges::count_if(sample, [](std::string_view line) {
     const std::string_view entry = WithoutRemark(line);
     return entry.contains("://") || blocklist::LooksLikeDomain(entry);
@@ -201,6 +213,7 @@ absl::Status ReadTable(std::string_view text, FeedFile file,
   uint64_t row_start = 0;
   std::optional<size_t> type;
   std::optional<size_t> to_ids;
+  std::optional<size_t> deleted;
   const Consumer add = [&](std::string_view cell) {
     if (Trim(cell).empty()) return absl::OkStatus();
     if (!indicators) {
@@ -210,10 +223,14 @@ absl::Status ReadTable(std::string_view text, FeedFile file,
     if (!type) {
       SKETCHD_ASSIGN_OR_RETURN(type, table.Find(indicators->type));
       if (const auto place = table.Find("to_ids"); place.ok()) to_ids = *place;
+      if (const auto place = table.Find("deleted"); place.ok())
+        deleted = *place;
     }
     const auto at = [&](size_t place) {
       return place < table.row().size() ? Trim(table.row()[place]) : "";
     };
+    if (deleted && std::ranges::contains(kYeses, at(*deleted)))
+      return absl::OkStatus();
     AddIndicator({at(*type), cell,
                   !to_ids || std::ranges::contains(kYeses, at(*to_ids))},
                  row_start, feed);

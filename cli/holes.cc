@@ -51,12 +51,44 @@ Holes::Holes(const Blocklist& list) : list_(list) {
   rules_ = blocklist::RuleSet::Of(std::move(holes));
   for (const Rule hole : rules_) Index(hole, FirstUrlOf(hole));
 
+  if (!addresses_.empty()) FindOpenAddresses();
+}
+
+// The list's verdict is the same from one edge of a rule to the next, so it is
+// asked at each edge that lies in a hole.
+void Holes::FindOpenAddresses() {
+  std::vector<blocklist::Address> edges;
+  const auto add_edges = [&](const AddressRange& range) {
+    edges.insert(edges.end(),
+                 {range.first, {range.last.is_v6, range.last.number + 1}});
+  };
+  const auto add_rules = [&](const blocklist::RuleSet& rules) {
+    for (const Rule rule : rules) {
+      if (rule.scope != Scope::kRange && rule.scope != Scope::kHost) continue;
+      if (rule.scope == Scope::kRange || blocklist::Address::Parse(rule.text))
+        add_edges(AddressRange::Parse(rule.text).value_or(AddressRange()));
+    }
+  };
+  add_rules(list_.own(blocklist::Own::kBlocked));
+  for (const auto& [name, source] : list_.sources()) add_rules(source.rules);
+  std::ranges::for_each(addresses_, add_edges);
+  std::ranges::sort(edges);
+
   std::ranges::sort(addresses_);
-  for (const AddressRange& range : std::exchange(addresses_, {})) {
-    if (addresses_.empty() || addresses_.back().last < range.first) {
-      addresses_.push_back(range);
-    } else {
-      addresses_.back().last = std::max(addresses_.back().last, range.last);
+  auto edge = edges.begin();
+  for (const AddressRange& hole : std::exchange(addresses_, {})) {
+    edge = std::lower_bound(edge, edges.end(), hole.first);
+    while (edge != edges.end() && *edge <= hole.last) {
+      AddressRange part{*edge, hole.last};
+      edge = std::upper_bound(edge, edges.end(), part.first);
+      if (edge != edges.end() && *edge <= hole.last)
+        part.last.number = edge->number - 1;
+      const std::string host = part.first.Host();
+      const bool is_blocked = IsBlockedWithItsHost(host + "/%00");
+      const bool has_open_page =
+          is_blocked && AreIn(blocklist::HostRule(Scope::kHost, host));
+      opened_addresses_ += has_open_page;
+      if (!is_blocked || has_open_page) addresses_.push_back(part);
     }
   }
 }
@@ -73,8 +105,8 @@ void Holes::Index(const Rule& hole, const Url& url) {
 
 bool Holes::IsBlockedWithItsHost(std::string_view url) const {
   const auto block = FindBlock(list_, url);
-  return block &&
-         (block->scope == Scope::kHost || block->scope == Scope::kDomain);
+  return block && block->scope >= Scope::kHost &&
+         block->scope != Scope::kAdblock;
 }
 
 bool Holes::AreIn(const Rule& rule) const {

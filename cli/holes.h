@@ -30,11 +30,16 @@ class Holes {
   std::vector<blocklist::AddressRange> Around(
       blocklist::AddressRange range) const;
 
-  // Whether a rule for its host or a domain decides that `url` is blocked.
+  // The addresses that count as holes because a page on them is allowed.
+  uint64_t opened_addresses() const { return opened_addresses_; }
+
+  // Whether a rule for its host, a domain or a range decides that `url` is
+  // blocked.
   bool IsBlockedWithItsHost(std::string_view url) const;
 
  private:
   void Index(const blocklist::Rule& hole, const blocklist::Url& url);
+  void FindOpenAddresses();
 
   const Blocklist& list_;
   blocklist::RuleSet rules_;
@@ -42,6 +47,7 @@ class Holes {
   absl::flat_hash_set<std::string> domains_above_;
   // In rising order, and apart.
   std::vector<blocklist::AddressRange> addresses_;
+  uint64_t opened_addresses_ = 0;
 };
 
 }  // namespace sketchd::cli

@@ -15,17 +15,19 @@ constexpr std::string_view kNameTheEncoding =
     "name its encoding, such as --encoding windows-1252";
 
 // None for plain lines.
-std::unique_ptr<Records> RecordsFor(const ItemSource& source,
-                                    const Consumer& consume) {
-  if (source.column.empty() && source.field.empty()) return nullptr;
+absl::StatusOr<std::unique_ptr<Records>> RecordsFor(const ItemSource& source,
+                                                    const Consumer& consume) {
+  if (!source.has_records()) return nullptr;
   std::vector<Pick> picks = source.beside;
-  picks.push_back({source.column + source.field, consume});
+  picks.push_back({source.column + source.field + source.log_field, consume});
+  if (!source.log_field.empty()) return LogRecords(std::move(picks));
   return source.field.empty() ? TableRecords(std::move(picks), source.table)
                               : JsonRecords(std::move(picks));
 }
 
 absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
-  const std::unique_ptr<Records> records = RecordsFor(source, consume);
+  SKETCHD_ASSIGN_OR_RETURN(const std::unique_ptr<Records> records,
+                           RecordsFor(source, consume));
   const Consumer consume_trimmed = [&](std::string_view text) {
     text = Trim(text);
     return text.empty() ? absl::OkStatus() : consume(text);

@@ -11,10 +11,13 @@ namespace sketchd::cli {
 
 // Where a command's items come from.
 struct ItemSource {
+  bool has_records() const { return !(column + field + log_field).empty(); }
+
   std::vector<std::string> arguments;  // If there are any, no file is read.
   TextOptions text;
   std::string column;        // If set, the file is a table with a header.
   std::string field;         // If set, it is JSON Lines.
+  std::string log_field;     // If set, it is an access log.
   std::vector<Pick> beside;  // Other columns or fields, read before each item.
   TableOptions table;
   bool words = false;      // Split each argument, line or cell into words.

@@ -79,7 +79,7 @@ absl::Status StreamItems(const ItemSource& source, size_t batch_items,
     if (check) SKETCHD_RETURN_IF_ERROR(check(item));
     filling.Add(item);
     if (filling.full()) flush();
-    return failure;
+    return failure.ok() ? failure : absl::CancelledError();
   });
   // Even no items make a call, so that a wrong question is noticed.
   if (read.ok() && (!filling.empty() || sent.empty())) flush();

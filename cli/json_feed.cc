@@ -33,6 +33,13 @@ bool IsMisp(const json::value& value) {
          });
 }
 
+absl::Status CutShort(std::string_view count) {
+  return InvalidArgument(
+      "the file is cut short: Spamhaus ends its lists with a count, which is "
+      "{}",
+      count);
+}
+
 class JsonFeed {
  public:
   JsonFeed(const std::string& key, client::Feed& feed)
@@ -41,12 +48,13 @@ class JsonFeed {
   // `is_line` if the file has several documents.
   absl::Status ReadDocument(const json::value& document, bool is_line) {
     if (document.is_array()) return ReadEntries(&document);
-    if (is_line || IsMisp(document)) return ReadEntry(document);
+
     const json::object* members = document.if_object();
     if (members == nullptr || members->empty()) return ReadEntries(nullptr);
     // ThreatFox's API.
     if (TextOf(members->if_contains("query_status")) == "ok")
       return ReadEntries(members->if_contains("data"));
+    if (is_line || IsMisp(document)) return ReadEntry(document);
     // URLhaus and ThreatFox have an array under each entry's id.
     for (const auto& member : *members)
       SKETCHD_RETURN_IF_ERROR(ReadEntries(&member.value()));
@@ -54,13 +62,7 @@ class JsonFeed {
   }
 
   absl::Status Finish() const {
-    if (listings_ == 0 ||
-        (announced_listings_ > 0 && announced_listings_ <= listings_))
-      return absl::OkStatus();
-    return InvalidArgument(
-        "the file is cut short: Spamhaus ends its lists with a count, which is "
-        "{}",
-        announced_listings_ == 0 ? "missing" : "higher");
+    return listings_ == 0 ? absl::OkStatus() : CutShort("missing");
   }
 
  private:
@@ -90,7 +92,9 @@ class JsonFeed {
       feed_.Add(TextOf(at("cidr")), ++place_);
     } else if (TextOf(at("type")) == "metadata" && at("records") &&
                at("records")->is_int64()) {
-      announced_listings_ += at("records")->get_int64();
+      if (std::cmp_less(std::exchange(listings_, 0),
+                        at("records")->get_int64()))
+        return CutShort("higher");
     } else {
       return InvalidArgument("entry {} has no {}; name the key with --column",
                              place_ + 1, Quoted(key_));
@@ -119,8 +123,7 @@ class JsonFeed {
   const std::string& key_;
   client::Feed& feed_;
   uint64_t place_ = 0;
-  uint64_t listings_ = 0;
-  uint64_t announced_listings_ = 0;
+  uint64_t listings_ = 0;  // Spamhaus's, since its last count.
 };
 
 }  // namespace

@@ -135,6 +135,10 @@ class JsonLines final : public Records {
         parser_.write_some(/*more=*/false, line.data(), line.size(), error);
     if (!error && parsed == line.size() && line.starts_with('{'))
       return absl::OkStatus();
+    if (line.starts_with('[') && lines_ == 0)
+      return Unskippable(InvalidArgument(
+          "the file is a JSON array, and --field reads an object on each line; "
+          "convert it, as with jq -c '.[]'"));
     return InvalidArgument("the line is not one JSON object{}",
                            error ? ": " + error.message() : "");
   }

@@ -69,6 +69,8 @@ class Decoder {
 };
 
 // Cuts text that comes in blocks into lines.
+constexpr char kUnskippable[] = "sketchd/unskippable";
+
 class LineSplitter {
  public:
   LineSplitter(const TextOptions& options, const Consumer& consume,
@@ -127,8 +129,15 @@ class LineSplitter {
       SKETCHD_RETURN_IF_ERROR(Hold(rest));
       rest = held_;
     }
-    SKETCHD_RETURN_IF_ERROR(
-        is_suspect_ || !held_.empty() ? CheckAndConsume(rest) : consume_(rest));
+    if (const absl::Status status = is_suspect_ || !held_.empty()
+                                        ? CheckAndConsume(rest)
+                                        : consume_(rest);
+        !status.ok()) {
+      if (!options_.on_bad_line || !absl::IsInvalidArgument(status) ||
+          status.GetPayload(kUnskippable))
+        return status;
+      SKETCHD_RETURN_IF_ERROR(options_.on_bad_line(status, line_number_));
+    }
     held_.clear();
     ++line_number_;
     return absl::OkStatus();
@@ -204,6 +213,11 @@ bool IsStdin(const TextOptions& options) {
 }
 
 }  // namespace
+
+absl::Status Unskippable(absl::Status fault) {
+  fault.SetPayload(kUnskippable, {});
+  return fault;
+}
 
 std::string NameOf(const TextOptions& options) {
   return IsStdin(options) ? "standard input" : Printable(options.path);

@@ -18,7 +18,13 @@ struct TextOptions {
   size_t max_line_bytes = wire::kMaxItemBytes;
   // For when a pipe has nothing more for now, as BlockReader's.
   std::function<absl::Status()> on_pause;
+  // Hears of each line that is refused with INVALID_ARGUMENT, and of its
+  // number. The reading goes on if it returns OK.
+  std::function<absl::Status(const absl::Status&, uint64_t line)> on_bad_line;
 };
+
+// Marks a fault of more than one line, which `on_bad_line` then cannot skip.
+absl::Status Unskippable(absl::Status fault);
 
 // The file, as a message names it.
 std::string NameOf(const TextOptions& options);

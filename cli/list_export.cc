@@ -34,6 +34,8 @@ constexpr char kHasHoles[] =
     "rules left out, since the format cannot allow a part of them";
 constexpr char kInHole[] =
     "rules left out, since an exception around them would win in this format";
+constexpr char kAllAllowed[] =
+    "rules left out, since all that they cover is allowed";
 constexpr char kOddText[] =
     "rules left out, since the format cannot hold their text";
 constexpr char kNoSubdomains[] =
@@ -126,6 +128,8 @@ class Exporter {
       WriteAdblockExceptions();
     } else if (format_ != FeedFormat::kList) {
       WriteNames();
+    } else if (holes_.opened_addresses() > 0) {
+      result_.differences[kOpenHosts] = holes_.opened_addresses();
     }
     return std::move(result_);
   }
@@ -157,7 +161,7 @@ class Exporter {
           holes_.Around(blocklist::AddressRange::Parse(rule.text).value_or(
               blocklist::AddressRange()));
       for (const blocklist::AddressRange& part : parts) Line("{}", part.Text());
-      return parts.empty() ? kHasHoles : nullptr;
+      return parts.empty() ? kAllAllowed : nullptr;
     }
     if (rule.scope == Scope::kAdblock) return kNoPatterns;
     if (rule.scope == Scope::kHost
@@ -188,6 +192,9 @@ class Exporter {
       return kNoPages;
     if (IsAddress(rule.text)) return kNoAddresses;
     if (!FitsDns(rule.text)) return kOddText;
+    if ((rule.scope == Scope::kHost || format_ == FeedFormat::kHosts) &&
+        !IsClosed(std::string(rule.text)))
+      return kHasHoles;
     if (rule.scope == Scope::kDomain && format_ == FeedFormat::kHosts)
       ++result_.differences[kNoSubdomains];
     names_.emplace_back(rule.text);

@@ -22,7 +22,8 @@ absl::StatusOr<Handle> OpenForQueries(const Client& client,
                                       bool hash_items = false) {
   client::Selection all = args.others;
   all.names.insert(all.names.begin(), args.names.begin(), args.names.end());
-  if (args.command != Distinct) all.names.insert(all.names.begin(), args.name);
+  if (args.command != Distinct && args.command != Overlap && !args.is_under)
+    all.names.insert(all.names.begin(), args.name);
   // Hashing needs a spec, and that takes a call and a sketch that exists.
   hash_items &= !args.allow_stale && all.names.size() == 1 &&
                 all.prefix.empty() &&
@@ -32,22 +33,35 @@ absl::StatusOr<Handle> OpenForQueries(const Client& client,
                                       : client.UnionOf<Handle>(std::move(all)));
   handle.set_span(args.span);
   handle.set_by_slice(args.by_slice);
+  handle.set_grouping(args.grouping);
   handle.set_allow_stale(args.allow_stale);
   return handle;
 }
 
-// Calls `visit(answer, leading cells)` for the answer, or for each slice's.
+// Calls `visit(answer, leading cells)` for the answer, or for each group's and
+// each slice's.
 void ForEachAnswer(const Arguments& args, const QueryResponse& response,
                    auto visit) {
-  if (!args.by_slice) return visit(response, Row());
-  for (const QueryResponse& slice : response.slices()) {
-    visit(slice, Row{FormatInstant(wire::ToInstant(slice.start()))});
-  }
+  const auto visit_slices = [&](const QueryResponse& whole, Row leading) {
+    if (!args.by_slice) return visit(whole, leading);
+    leading.emplace_back();
+    for (const QueryResponse& slice : whole.slices()) {
+      leading.back() = FormatInstant(wire::ToInstant(slice.start()));
+      visit(slice, leading);
+    }
+  };
+  if (!args.grouping) return visit_slices(response, {});
+  for (const QueryResponse& group : response.groups())
+    visit_slices(group, {Escaped(group.group())});
+}
+
+bool HasOneAnswer(const Arguments& args) {
+  return !args.by_slice && !args.grouping;
 }
 
 void PrintRemark(const Arguments& args, const QueryResponse& response,
                  const std::string& remark) {
-  if (args.by_slice) return;
+  if (!HasOneAnswer(args)) return;
   PrintNote(args.audience, remark);
   if (!response.has_start()) return;
   PrintNote(args.audience,
@@ -74,6 +88,7 @@ absl::Status Show(const Arguments& args, const QueryResponse& response,
                   }
                 });
   if (args.by_slice && !header.empty()) header.insert(header.begin(), "FROM");
+  if (args.grouping && !header.empty()) header.insert(header.begin(), "GROUP");
   PrintReply(args.audience, response, rows, header);
   PrintRemark(args, response, remark);
   return absl::OkStatus();
@@ -95,20 +110,21 @@ absl::Status AskAboutItems(const Client& client, const Arguments& args,
       [&](Items items, const v1::OperationResult& result) {
         last = result.query();
         if (args.audience == Audience::kJson) return PrintJson(last);
-        ForEachAnswer(args, last,
-                      [&](const QueryResponse& answer, const Row& leading) {
-                        const std::string start =
-                            leading.empty() ? "" : leading[0] + "\t";
-                        std::string rows;
-                        for (size_t i = 0; i < items.size(); ++i) {
-                          rows.append(start)
-                              .append(cell(answer, static_cast<int>(i)))
-                              .append("\t")
-                              .append(Escaped(items[i]))
-                              .append("\n");
-                        }
-                        Print(rows);
-                      });
+        ForEachAnswer(
+            args, last, [&](const QueryResponse& answer, const Row& leading) {
+              const std::string start =
+                  leading.empty() ? ""
+                                  : std::format("{}\t", Joined(leading, "\t"));
+              std::string rows;
+              for (size_t i = 0; i < items.size(); ++i) {
+                rows.append(start)
+                    .append(cell(answer, static_cast<int>(i)))
+                    .append("\t")
+                    .append(Escaped(items[i]))
+                    .append("\n");
+              }
+              Print(rows);
+            });
       }));
   PrintRemark(args, last, remark(last));
   return absl::OkStatus();
@@ -126,8 +142,9 @@ absl::Status AskDistribution(const Client& client, const Arguments& args,
   SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
   const v1::DistributionAnswer& whole = response.distribution();
   if (whole.total_weight() == 0 && args.audience != Audience::kJson &&
-      !args.by_slice) {
-    return FailedPrecondition("{} is empty", Quoted(args.name));
+      HasOneAnswer(args)) {
+    return FailedPrecondition(
+        "{} is empty", Quoted(args.is_under ? args.others.prefix : args.name));
   }
   const auto rows_of = [&](const QueryResponse& answer) {
     std::vector<Row> rows;
@@ -139,26 +156,47 @@ absl::Status AskDistribution(const Client& client, const Arguments& args,
   };
   return Show(
       args, response, rows_of,
-      std::format("count {}, min {}, max {}, mean {:.6g}; ranks "
-                  "usually well within {:.2g}",
+      std::format("count {}, min {}, max {}, mean {:.6g}; {}",
                   FormatCount(whole.total_weight()), FormatNumber(whole.min()),
-                  FormatNumber(whole.max()), whole.mean(), whole.error()));
+                  FormatNumber(whole.max()), whole.mean(),
+                  whole.has_relative_error()
+                      ? std::format("values within {:.2g}%",
+                                    100 * whole.relative_error())
+                      : std::format("ranks usually well within {:.2g}",
+                                    whole.error())));
+}
+
+absl::Status AskForCount(const Client& client, const Arguments& args,
+                         const v1::QueryRequest& request,
+                         const v1::DistinctAnswer& (QueryResponse::*count_in)()
+                             const) {
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
+  const auto rows_of = [&](const QueryResponse& answer) {
+    return std::vector<Row>{
+        Row{std::to_string((answer.*count_in)().estimate())}};
+  };
+  const v1::DistinctAnswer& whole = (response.*count_in)();
+  return Show(
+      args, response, rows_of,
+      std::format("between {} and {}, with confidence 0.95",
+                  FormatCount(whole.lower()), FormatCount(whole.upper())));
 }
 
 void WarnIfNoPlaceIsCertain(const Arguments& args,
                             const QueryResponse& response) {
-  ForEachAnswer(args, response,
-                [](const QueryResponse& answer, const Row& slice) {
-                  const v1::TopAnswer& top = answer.top();
-                  if (top.rows().empty() ||
-                      std::ranges::any_of(top.rows(), &v1::TopRow::certain))
-                    return;
-                  std::println(stderr,
-                               "sketchctl: no row's place is certain{}, since "
-                               "an item that is not listed may have up to {}",
-                               slice.empty() ? "" : " from " + slice[0],
-                               FormatCount(top.max_unlisted()));
-                });
+  ForEachAnswer(
+      args, response, [](const QueryResponse& answer, const Row& leading) {
+        const v1::TopAnswer& top = answer.top();
+        if (top.rows().empty() ||
+            std::ranges::any_of(top.rows(), &v1::TopRow::certain))
+          return;
+        std::println(
+            stderr,
+            "sketchctl: no row's place is certain{}, since "
+            "an item that is not listed may have up to {}",
+            leading.empty() ? "" : std::format(" in {}", Joined(leading, " ")),
+            FormatCount(top.max_unlisted()));
+      });
 }
 
 }  // namespace
@@ -196,14 +234,17 @@ absl::Status Count(const Client& client, const Arguments& args) {
 absl::Status Distinct(const Client& client, const Arguments& args) {
   v1::QueryRequest request;
   request.mutable_distinct();
-  SKETCHD_ASSIGN_OR_RETURN(const auto response, Ask(client, args, request));
-  const auto rows_of = [](const QueryResponse& answer) {
-    return std::vector<Row>{Row{std::to_string(answer.distinct().estimate())}};
-  };
-  return Show(args, response, rows_of,
-              std::format("between {} and {}, with confidence 0.95",
-                          FormatCount(response.distinct().lower()),
-                          FormatCount(response.distinct().upper())));
+  return AskForCount(client, args, request, &QueryResponse::distinct);
+}
+
+absl::Status Overlap(const Client& client, const Arguments& args) {
+  v1::QueryRequest request;
+  v1::OverlapQuestion& question = *request.mutable_overlap();
+  for (const std::string& name : args.minus) {
+    SKETCHD_RETURN_IF_ERROR(wire::CheckName(name));
+    question.add_minus(name);
+  }
+  return AskForCount(client, args, request, &QueryResponse::overlap);
 }
 
 absl::Status Top(const Client& client, const Arguments& args) {

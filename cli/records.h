@@ -1,4 +1,5 @@
-// Items in lines that have structure: the rows of a table, or JSON Lines.
+// Items in lines that have structure: the rows of a table, JSON Lines or an
+// access log.
 
 #ifndef SKETCHD_CLI_RECORDS_H_
 #define SKETCHD_CLI_RECORDS_H_
@@ -45,6 +46,10 @@ std::unique_ptr<Records> TableRecords(std::vector<Pick> picks,
 // json_records.cc: dots in a name reach into objects. Each element of an array
 // is an item, and a number is the text that the file has for it.
 std::unique_ptr<Records> JsonRecords(std::vector<Pick> picks);
+
+// log_records.cc: the access logs of nginx and Apache, in the combined or the
+// common format. INVALID_ARGUMENT if a pick names no field of those.
+absl::StatusOr<std::unique_ptr<Records>> LogRecords(std::vector<Pick> picks);
 
 }  // namespace sketchd::cli
 

@@ -37,34 +37,31 @@ std::pair<std::string_view, std::string_view> SplitAt(std::string_view line,
           Trim(line.substr(std::min(place + 1, line.size())))};
 }
 
-// With no `reason` to permit it, the name is blocked.
-void Decide(Zone& zone, std::string_view name, Zone::Reach reach, FeedLine line,
-            const char* reason) {
-  reason == nullptr ? zone.Block(name, reach, line)
-                    : zone.Permit(name, reach, line, reason);
+// These two take `address`, `server` or `local`, and
+// "/a.example/b.example/TARGET".
+const char* ReasonToPermit(std::string_view key, std::string_view value) {
+  const std::string_view target = Trim(value.substr(value.rfind('/') + 1));
+  if (target.empty()) return nullptr;
+  // For a server, "#" means the usual ones.
+  if (key != "address") return kForwards;
+  return target == "#" || IsSink(target) ? nullptr : kGivesAnAddress;
 }
 
-// "/a.example/b.example/TARGET", of `address`, `server` or `local`.
-void ReadDnsmasqDomains(FeedLine line, bool is_address, std::string_view value,
-                        Zone& zone, client::Feed& feed) {
-  const std::string_view target = Trim(value.substr(value.rfind('/') + 1));
+void ReadDnsmasqDomains(FeedLine line, std::string_view key,
+                        std::string_view value, Zone& zone,
+                        client::Feed& feed) {
   const Words names = Split(value.substr(0, value.rfind('/')), "/");
   if (names.empty())
     return feed.Record(blocklist::FeedReport::kInvalid, line.text, line.number,
                        "a line with no name between slashes");
-  // For a server, "#" means the usual ones.
-  const bool blocks =
-      target.empty() || (is_address && (target == "#" || IsSink(target)));
-  const char* reason = blocks       ? nullptr
-                       : is_address ? kGivesAnAddress
-                                    : kForwards;
+  const char* reason = ReasonToPermit(key, value);
   for (const std::string_view name : names) {
     if (name.starts_with("*.")) {
-      Decide(zone, name.substr(2), Zone::kSubdomains, line, reason);
+      zone.Decide(name.substr(2), Zone::kSubdomains, line, reason);
     } else if (name == "#" || name.starts_with('*')) {
       feed.AddUnsupported(line.text, line.number, "a pattern");
     } else {
-      Decide(zone, name, Zone::kDomain, line, reason);
+      zone.Decide(name, Zone::kDomain, line, reason);
     }
   }
 }
@@ -82,7 +79,7 @@ void ReadDnsmasqHosts(FeedLine line, std::string_view value, Zone& zone) {
                       });
   for (const std::string_view name :
        std::span(names.begin(), addresses.begin()))
-    Decide(zone, name, Zone::kName, line, blocks ? nullptr : kGivesAnAddress);
+    zone.Decide(name, Zone::kName, line, blocks ? nullptr : kGivesAnAddress);
 }
 
 // What a DNS record says after its owner.
@@ -121,15 +118,103 @@ Words UnboundWords(std::string_view line, std::string_view wanted) {
   return key == wanted ? Split(value, " \t\"'") : Words();
 }
 
-// Whether it answers for names that it has no data for, and does not resolve
-// them.
-bool IsClosedZone(std::string_view type) {
-  return std::ranges::contains(
-      std::array{"always_deny", "always_nodata", "always_null",
-                 "always_nxdomain", "always_refuse", "deny", "inform_deny",
-                 "inform_redirect", "redirect", "refuse", "static"},
-      type);
+// The types of zone that answer for names that they have no data for, and those
+// that resolve them.
+constexpr std::array kClosedZones = {
+    "always_deny",   "always_nodata", "always_null", "always_nxdomain",
+    "always_refuse", "deny",          "inform_deny", "inform_redirect",
+    "redirect",      "refuse",        "static"};
+constexpr std::array kOpenZones = {
+    "always_transparent", "block_a",        "inform", "nodefault", "noview",
+    "transparent",        "typetransparent"};
+
+// The lines that hold for all of Unbound's clients. The rest are reported if
+// there is a `feed`.
+std::generator<FeedLine> LinesOutsideViews(std::string_view text,
+                                           client::Feed* feed) {
+  bool is_in_view = false;
+  for (const FeedLine line : EntriesOf(text)) {
+    const std::string_view setting = WithoutRemark(line.text);
+    if (setting.ends_with(':') || setting.starts_with("server:"))
+      is_in_view = setting == "view:";
+    if (!is_in_view && setting != "server:") co_yield line;
+    if (is_in_view && feed != nullptr)
+      feed->AddUnsupported(line.text, line.number,
+                           "in a view, which is for only some clients");
+  }
 }
+
+class UnboundReader {
+ public:
+  // What a line means depends on others, wherever they stand.
+  UnboundReader(std::string_view text, client::Feed& feed)
+      : feed_(feed), zone_(feed) {
+    for (const FeedLine line : LinesOutsideViews(text, nullptr)) {
+      if (const Words words = UnboundWords(line.text, "local-zone");
+          words.size() == 2)
+        zone_types_[CanonicalName(words[0])] = words[1];
+      const Words words = UnboundWords(line.text, "local-data");
+      if (words.empty()) continue;
+      const RecordData data = RecordData::Of(std::span(words).subspan(1));
+      if (data.leads() && data.ReasonToPermit() != nullptr)
+        reasons_to_permit_[CanonicalName(words[0])] = data.ReasonToPermit();
+    }
+  }
+
+  void Read(FeedLine line) {
+    if (const Words zone = UnboundWords(line.text, "local-zone"); !zone.empty())
+      return ReadZone(zone, line);
+    if (const Words data = UnboundWords(line.text, "local-data"); !data.empty())
+      return ReadData(data, line);
+    feed_.AddUnsupported(line.text, line.number, kOtherSetting);
+  }
+
+  void Finish() { zone_.Finish(); }
+
+ private:
+  void ReadZone(const Words& words, FeedLine line) {
+    const std::string_view type = words.size() == 2 ? words[1] : "";
+    if (std::ranges::contains(kOpenZones, type))
+      return zone_.Decide(words[0], Zone::kDomain, line, kPermits);
+    if (!std::ranges::contains(kClosedZones, type))
+      return feed_.Record(blocklist::FeedReport::kInvalid, line.text,
+                          line.number, "not one name and a type of zone");
+    // Data for a redirect's name is the answer for all under it too.
+    zone_.Decide(words[0], Zone::kDomain, line,
+                 type.ends_with("redirect")
+                     ? reasons_to_permit_[CanonicalName(words[0])]
+                     : nullptr);
+  }
+
+  void ReadData(const Words& words, FeedLine line) {
+    const RecordData data = RecordData::Of(std::span(words).subspan(1));
+    const std::string_view type = ZoneTypeAround(CanonicalName(words[0]));
+    if (!data.leads() || type.starts_with("always_")) {
+      feed_.AddUnsupported(
+          line.text, line.number,
+          data.leads() ? "data that its zone ignores" : kOtherSetting);
+    } else if (!type.ends_with("redirect")) {
+      zone_.Decide(words[0], Zone::kName, line, data.ReasonToPermit());
+    } else if (data.ReasonToPermit() != nullptr) {
+      feed_.AddUnsupported(line.text, line.number, data.ReasonToPermit());
+    } else {
+      feed_.Record(blocklist::FeedReport::kAccepted, line.text, line.number);
+    }
+  }
+
+  std::string_view ZoneTypeAround(std::string name) const {
+    while (!zone_types_.contains(name)) {
+      if (!name.contains('.')) return "";
+      name.erase(0, name.find('.') + 1);
+    }
+    return zone_types_.at(name);
+  }
+
+  client::Feed& feed_;
+  Zone zone_;
+  absl::flat_hash_map<std::string, std::string_view> zone_types_;
+  absl::flat_hash_map<std::string, const char*> reasons_to_permit_;
+};
 
 // Reads a response policy zone, record by record.
 class RpzReader {
@@ -194,20 +279,16 @@ class RpzReader {
   }
 
   void AddPolicy(std::string_view trigger, const char* reason, FeedLine line) {
-    if (trigger.ends_with(".rpz-ip")) {
-      const std::string range = RangeOf(trigger);
-      if (reason == nullptr)
-        return feed_.Add(range, line.number, blocklist::Scope::kRange);
-      return feed_.Add("@@" + range, line.number, blocklist::Scope::kAdblock);
-    }
+    if (trigger.ends_with(".rpz-ip"))
+      return zone_.DecideRange(RangeOf(trigger), line, reason);
     if (trigger.substr(trigger.rfind('.') + 1).starts_with("rpz-") ||
         trigger == "*")
       return feed_.AddUnsupported(
           line.text, line.number,
           "a policy for name servers, clients or all names");
     const bool is_wildcard = trigger.starts_with("*.");
-    Decide(zone_, trigger.substr(is_wildcard ? 2 : 0),
-           is_wildcard ? Zone::kSubdomains : Zone::kName, line, reason);
+    zone_.Decide(trigger.substr(is_wildcard ? 2 : 0),
+                 is_wildcard ? Zone::kSubdomains : Zone::kName, line, reason);
   }
 
   // "24.0.2.0.192.rpz-ip" is 192.0.2.0/24, and "32.zz.db8.2001.rpz-ip" is
@@ -261,61 +342,33 @@ bool LooksLikeRpz(std::string_view line) {
 
 void ReadDnsmasq(std::string_view text, client::Feed& feed) {
   Zone zone(feed);
+  const uint64_t last = std::ranges::count(text, '\n');
+  std::pair<std::string_view, std::string_view> previous;
   for (const FeedLine line : EntriesOf(text)) {
     const auto [key, value] = SplitAt(WithoutRemark(line.text), '=');
+    const auto [key_before, value_before] =
+        std::exchange(previous, {key, value});
     if (!LooksLikeDnsmasq(line.text)) {
       feed.AddUnsupported(line.text, line.number, kOtherSetting);
+    } else if (line.number == last && value.ends_with('/') &&
+               key == key_before &&
+               ReasonToPermit(key, value_before) != nullptr) {
+      feed.AddUnsupported(
+          line.text, line.number,
+          "perhaps a line like the one before, cut short; block with local=");
     } else if (key == "host-record") {
       ReadDnsmasqHosts(line, value, zone);
     } else {
-      ReadDnsmasqDomains(line, key == "address", value, zone, feed);
+      ReadDnsmasqDomains(line, key, value, zone, feed);
     }
   }
   zone.Finish();
 }
 
 void ReadUnbound(std::string_view text, client::Feed& feed) {
-  // What a zone means depends on the data for its name, wherever that stands.
-  struct Facts {
-    std::string_view zone_type;
-    const char* reason_to_permit = nullptr;
-  };
-  absl::flat_hash_map<std::string, Facts> names;
-  for (const FeedLine line : EntriesOf(text)) {
-    if (const Words words = UnboundWords(line.text, "local-zone");
-        words.size() > 1)
-      names[CanonicalName(words[0])].zone_type = words[1];
-    const Words words = UnboundWords(line.text, "local-data");
-    if (words.empty()) continue;
-    const RecordData data = RecordData::Of(std::span(words).subspan(1));
-    if (data.leads() && data.ReasonToPermit() != nullptr)
-      names[CanonicalName(words[0])].reason_to_permit = data.ReasonToPermit();
-  }
-
-  Zone zone(feed);
-  for (const FeedLine line : EntriesOf(text)) {
-    if (const Words words = UnboundWords(line.text, "local-zone");
-        words.size() > 1) {
-      // Data for a redirect's name is the answer for all under it too.
-      const char* reason = !IsClosedZone(words[1]) ? kPermits
-                           : words[1].ends_with("redirect")
-                               ? names[CanonicalName(words[0])].reason_to_permit
-                               : nullptr;
-      Decide(zone, words[0], Zone::kDomain, line, reason);
-    } else if (const Words data = UnboundWords(line.text, "local-data");
-               !data.empty()) {
-      const RecordData record = RecordData::Of(std::span(data).subspan(1));
-      const std::string_view type = names[CanonicalName(data[0])].zone_type;
-      if (!record.leads()) {
-        feed.AddUnsupported(line.text, line.number, kOtherSetting);
-      } else if (!type.ends_with("redirect") && !type.starts_with("always_")) {
-        Decide(zone, data[0], Zone::kName, line, record.ReasonToPermit());
-      }
-    } else if (WithoutRemark(line.text) != "server:") {
-      feed.AddUnsupported(line.text, line.number, kOtherSetting);
-    }
-  }
-  zone.Finish();
+  UnboundReader reader(text, feed);
+  for (const FeedLine line : LinesOutsideViews(text, &feed)) reader.Read(line);
+  reader.Finish();
 }
 
 absl::Status ReadRpz(std::string_view text, client::Feed& feed) {

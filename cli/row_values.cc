@@ -35,6 +35,13 @@ absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
 
 absl::StatusOr<Instant> ParseRowTime(
     std::string_view text, const std::optional<absl::TimeZone>& zone) {
+  // As seconds, these would all be in the first two days of 1970.
+  if (const double number = ParseNumber(text).value_or(0);
+      number >= 1 && number < 100'000)
+    return InvalidArgument(
+        "{} looks like a spreadsheet's serial date; format the column as a "
+        "date, such as 2027-01-02 10:00",
+        Quoted(text));
   const std::string standard = StandardTime(std::string(text));
   absl::StatusOr<Instant> instant = ParseInstant(standard);
   if (instant.ok()) return instant;

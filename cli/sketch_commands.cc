@@ -55,12 +55,13 @@ std::string Describe(const Arguments& args,
                      const v1::Publication& publication) {
   return std::format(
       "{}: {} published, {} in part; left out: {} too wide, {} inexpressible, "
-      "{} allowed",
+      "{} allowed; exceptions that browsers ignore: {}",
       Printable(publication.name()), CountCell(args, publication.published()),
       CountCell(args, publication.in_part()),
       CountCell(args, publication.too_wide()),
       CountCell(args, publication.inexpressible()),
-      CountCell(args, publication.allowed()));
+      CountCell(args, publication.allowed()),
+      CountCell(args, publication.ignored_exceptions()));
 }
 
 std::vector<Row> Describe(const Arguments& args, const v1::SketchInfo& info) {
@@ -180,7 +181,12 @@ absl::Status Info(const Client& client, const Arguments& args) {
     SKETCHD_ASSIGN_OR_RETURN(const auto list, client.BlocklistNamed(args.name));
     SKETCHD_ASSIGN_OR_RETURN(const auto sources, list.Sources());
     for (const v1::Publication& publication : sources.publications())
-      rows.push_back({"safe_browsing", Describe(args, publication)});
+      rows.push_back(
+          {"safe_browsing",
+           Describe(args, publication) +
+               (publication.version() == sources.version()
+                    ? ""
+                    : "; the latest change is still being published")});
   }
   return Show(args, response, rows);
 }

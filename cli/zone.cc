@@ -22,6 +22,12 @@ int LevelInside(int outer, bool blocks) {
   return std::min(outer + (Blocks(outer) != blocks), kLastLevel);
 }
 
+// Whether such a statement gives a rule. One that blocks does so even inside a
+// block, which may be held back.
+bool NeedsRule(int outer, bool blocks) {
+  return blocks ? Blocks(LevelInside(outer, true)) : Blocks(outer);
+}
+
 }  // namespace
 
 std::string CanonicalName(std::string_view name) {
@@ -34,8 +40,19 @@ std::string CanonicalName(std::string_view name) {
   return is_valid ? host : "";
 }
 
-void Zone::Say(std::string_view name, Statement statement) {
-  const auto [text, number] = statement.line;
+void Zone::DecideRange(std::string_view cidr, FeedLine line,
+                       const char* reason) {
+  const auto range = blocklist::AddressRange::Parse(cidr);
+  if (!range.ok())
+    return feed_.Record(FeedReport::kInvalid, line.text, line.number,
+                        MessageOf(range.status()));
+  ranges_.emplace_back(*range, Statement{line, kDomain, reason});
+}
+
+void Zone::Decide(std::string_view name, Reach reach, FeedLine line,
+                  const char* reason) {
+  const Statement statement{line, reach, reason};
+  const auto [text, number] = line;
   std::string canonical = CanonicalName(name);
   if (canonical.empty())
     return feed_.Record(FeedReport::kInvalid, text, number, "not a host name");
@@ -82,25 +99,48 @@ Zone::Level Zone::LevelAbove(std::string_view name) const {
 
 void Zone::Finish() {
   for (const Entry& entry : entries_) AddRules(entry);
+  AddRanges();
+}
+
+void Zone::ReportNoEffect(const Statement& statement) {
+  feed_.AddUnsupported(statement.line.text, statement.line.number,
+                       statement.blocks() ? kTooDeep : statement.reason);
+}
+
+void Zone::AddRanges() {
+  // Each comes after those around it, and a permit after a block of just the
+  // same.
+  std::ranges::sort(ranges_, {}, [](const auto& entry) {
+    return std::tuple(entry.first.first, ~entry.first.extent(),
+                      !entry.second.blocks());
+  });
+  std::vector<std::pair<blocklist::AddressRange, Level>> around;
+  for (const auto& [range, statement] : ranges_) {
+    while (!around.empty() && !around.back().first.Has(range.first))
+      around.pop_back();
+    const Level outer = around.empty() ? kNone : around.back().second;
+    const Level level =
+        around.emplace_back(range, LevelInside(outer, statement.blocks()))
+            .second;
+    NeedsRule(outer, statement.blocks())
+        ? AddRule(range.Text(), blocklist::Scope::kRange, level, statement.line)
+        : ReportNoEffect(statement);
+  }
 }
 
 // A rule for a domain takes in its own name, so a second rule may have to take
 // that out again.
 void Zone::AddRules(const Entry& entry) {
   const auto& [name, of_name, of_subdomains] = entry;
-  const auto report_no_effect = [&](const Statement& statement) {
-    feed_.AddUnsupported(statement.line.text, statement.line.number,
-                         statement.blocks() ? kTooDeep : statement.reason);
-  };
   const Level outer = LevelAbove(name);
   Level domain = outer;
   bool has_domain_rule = false;
   if (of_subdomains.is_made()) {
     domain = LevelInside(outer, of_subdomains.blocks());
-    has_domain_rule = of_subdomains.blocks() ? Blocks(domain) : domain != outer;
+    has_domain_rule = NeedsRule(outer, of_subdomains.blocks());
     has_domain_rule
         ? AddRule(name, blocklist::Scope::kDomain, domain, of_subdomains.line)
-        : report_no_effect(of_subdomains);
+        : ReportNoEffect(of_subdomains);
   }
   if (of_name.line.number == of_subdomains.line.number) return;
 
@@ -110,11 +150,10 @@ void Zone::AddRules(const Entry& entry) {
       (of_name.is_made() && Blocks(host) && !has_domain_rule)) {
     AddRule(name, blocklist::Scope::kHost, host,
             of_name.is_made() ? of_name.line : of_subdomains.line);
+  } else if (of_name.is_made() && has_domain_rule && Blocks(host) == blocks) {
+    feed_.Record(FeedReport::kAccepted, of_name.line.text, of_name.line.number);
   } else if (of_name.is_made()) {
-    has_domain_rule&& Blocks(host) == blocks
-        ? feed_.Record(FeedReport::kAccepted, of_name.line.text,
-                       of_name.line.number)
-        : report_no_effect(of_name);
+    ReportNoEffect(of_name);
   }
 }
 
@@ -122,11 +161,16 @@ void Zone::AddRule(std::string_view name, blocklist::Scope scope, Level level,
                    FeedLine line) {
   const auto effect = static_cast<Effect>(level);
   if (effect == Effect::kBlock) return feed_.Add(name, line.number, scope);
-  feed_.Add(
-      std::format("{}{}{}^{}", IsException(effect) ? "@@" : "",
-                  scope == blocklist::Scope::kDomain ? "||" : "|http://", name,
-                  effect >= Effect::kImportantBlock ? "$important" : ""),
-      line.number, blocklist::Scope::kAdblock);
+  // Adblock's syntax is how a load says a rule's effect.
+  const std::string pattern =
+      scope == blocklist::Scope::kRange
+          ? std::string(name)
+          : std::format("{}{}^",
+                        scope == blocklist::Scope::kDomain ? "||" : "|http://",
+                        name);
+  feed_.Add(std::format("{}{}{}", IsException(effect) ? "@@" : "", pattern,
+                        effect >= Effect::kImportantBlock ? "$important" : ""),
+            line.number, blocklist::Scope::kAdblock);
 }
 
 }  // namespace sketchd::cli

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "cli/feed_lines.h"
+#include "core/blocklist/address.h"
 
 namespace sketchd::cli {
 
@@ -25,16 +26,13 @@ class Zone {
 
   explicit Zone(client::Feed& feed) : feed_(feed) {}
 
-  // The line's text must outlive this. A line for a name alone, or for its
-  // subdomains alone, beats one for its domain. If equals disagree, none
-  // blocks.
-  void Block(std::string_view name, Reach reach, FeedLine line) {
-    Say(name, {line, reach, nullptr});
-  }
-  void Permit(std::string_view name, Reach reach, FeedLine line,
-              const char* reason) {
-    Say(name, {line, reach, reason});
-  }
+  // Blocks, unless there is a `reason` to permit. The line's text must outlive
+  // this. A line for a name alone, or for its subdomains alone, beats one for
+  // its domain. If equals disagree, neither blocks.
+  void Decide(std::string_view name, Reach reach, FeedLine line,
+              const char* reason);
+  // The same for a block of addresses, where the longest prefix decides.
+  void DecideRange(std::string_view cidr, FeedLine line, const char* reason);
 
   // Adds the rules to the feed.
   void Finish();
@@ -58,16 +56,18 @@ class Zone {
   using Level = int;
   static constexpr Level kNone = -1;
 
-  void Say(std::string_view name, Statement statement);
   // What the domains above `name` give it.
   Level LevelAbove(std::string_view name) const;
   void AddRules(const Entry& entry);
+  void AddRanges();
+  void ReportNoEffect(const Statement& statement);
   void AddRule(std::string_view name, blocklist::Scope scope, Level level,
                FeedLine line);
 
   client::Feed& feed_;
   std::deque<Entry> entries_;  // In the order of their lines.
   absl::flat_hash_map<std::string_view, Entry*> by_name_;
+  std::vector<std::pair<blocklist::AddressRange, Statement>> ranges_;
 };
 
 // In lower case and punycode, without a final dot. Empty if it is no name.

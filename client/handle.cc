@@ -107,6 +107,9 @@ void Handle::AddressQuery(v1::QueryRequest& request) const {
   if (span_.last || span_.from || span_.to)
     *request.mutable_span() = wire::WriteSpan(span_);
   request.set_by_slice(by_slice_);
+  if (grouping_)
+    grouping_->part ? request.set_group_by(*grouping_->part)
+                    : request.set_each(true);
   request.set_allow_stale(allow_stale_);
 }
 
@@ -182,9 +185,10 @@ void Handle::SendRemove(Items items, Callback<Reply> done) const {
 
 void Handle::SendQuery(Items items, ItemQuestion question,
                        Callback<Reply> done) const {
-  if (by_slice_ && items.size() > kItemsPerCall) {
-    return done(InvalidArgument("a query by slice takes at most {} items",
-                                FormatCount(kItemsPerCall)));
+  if ((by_slice_ || grouping_) && items.size() > kItemsPerCall) {
+    return done(
+        InvalidArgument("a query by slice or by group takes at most {} items",
+                        FormatCount(kItemsPerCall)));
   }
   const auto fill = [&](size_t first, size_t count, v1::Operation& operation) {
     v1::QueryRequest& request = *operation.mutable_query();

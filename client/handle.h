@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -63,6 +64,13 @@ struct Selection {
   IfMissing if_missing = IfMissing::kFail;
 };
 
+// How a selection's sketches are answered apart.
+struct Grouping {
+  // Each by itself, or a union for each value of this part of their names.
+  // Parts have ":" between them, and count from 1.
+  std::optional<uint32_t> part;
+};
+
 // A sketch on the server, in the API's own messages; the typed handles build on
 // it. Items are hashed here if the kind allows, which leaves less to send.
 // Input of any size is split into calls that go one after another, and their
@@ -101,6 +109,7 @@ class Handle {
   void set_event_time(std::optional<Instant> time) { event_time_ = time; }
   void set_span(const Span& span) { span_ = span; }
   void set_by_slice(bool by_slice) { by_slice_ = by_slice; }
+  void set_grouping(std::optional<Grouping> grouping) { grouping_ = grouping; }
 
   // These take a weight for each item or value, or none.
   void SendAdd(Items items, std::span<const uint64_t> weights,
@@ -111,8 +120,8 @@ class Handle {
   void SendAdd(std::vector<v1::Document> documents, Callback<Reply> done) const;
   void SendRemove(Items items, Callback<Reply> done) const;
 
-  // `question` picks the field of the request that the items go in. By slice,
-  // there may be at most kItemsPerCall.
+  // `question` picks the field of the request that the items go in. By slice or
+  // by group, there may be at most kItemsPerCall.
   using ItemQuestion = v1::Items* (v1::QueryRequest::*)();
   void SendQuery(Items items, ItemQuestion question,
                  Callback<Reply> done) const;
@@ -138,6 +147,7 @@ class Handle {
   size_t items_per_call_ = kItemsPerCall;
   std::optional<Instant> event_time_;
   Span span_;
+  std::optional<Grouping> grouping_;
   bool by_slice_ = false;
   bool allow_stale_ = false;
 };
@@ -171,6 +181,11 @@ struct Slice {
 };
 template <class Answer>
 using Series = std::vector<Slice<Answer>>;
+
+// An answer for each group, by the sketch's name or the part that the names
+// share.
+template <class Answer>
+using Groups = std::map<std::string, Answer>;
 
 }  // namespace sketchd::client
 

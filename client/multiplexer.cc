@@ -57,6 +57,18 @@ bool HasEachAnswer(const v1::QueryResponse& response, size_t items) {
          });
 }
 
+bool HasEachAnswer(const v1::QueryRequest& request,
+                   const v1::QueryResponse& response, size_t items) {
+  if (!request.each() && request.group_by() == 0)
+    return HasEachAnswer(response, items);
+  // A server that knows nothing of groups answers for the union.
+  return response.answer_case() == v1::QueryResponse::ANSWER_NOT_SET &&
+         response.slices().empty() &&
+         std::ranges::all_of(response.groups(), [&](const auto& group) {
+           return HasEachAnswer(group, items);
+         });
+}
+
 // The rest of the client relies on what this checks.
 absl::Status StatusOf(const v1::Operation& operation, size_t items,
                       const v1::OperationResult& result) {
@@ -67,7 +79,8 @@ absl::Status StatusOf(const v1::Operation& operation, size_t items,
                        result.remove().found_size();
   const bool fits =
       operation.has_query()
-          ? result.has_query() && HasEachAnswer(result.query(), items)
+          ? result.has_query() &&
+                HasEachAnswer(operation.query(), result.query(), items)
           : result.has_add() == operation.has_add() &&
                 result.has_remove() == operation.has_remove() &&
                 (flags == 0 || flags == items);

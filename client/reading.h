@@ -73,6 +73,22 @@ absl::StatusOr<Series<Answer>> QueryBySlice(Handle handle, auto... question) {
   return series;
 }
 
+template <Stored S>
+absl::StatusOr<Groups<typename S::Answer>> QueryByGroup(Handle handle,
+                                                        Grouping grouping,
+                                                        auto... question) {
+  if (grouping.part == 0U)
+    return InvalidArgument("a name's parts count from 1");
+  handle.set_grouping(grouping);
+  SKETCHD_ASSIGN_OR_RETURN(const v1::QueryResponse response,
+                           Query(handle, std::move(question)...));
+  Groups<typename S::Answer> groups;
+  for (const v1::QueryResponse& group : response.groups())
+    groups.emplace_hint(groups.end(), group.group(),
+                        wire::Kind<S>::ReadAnswer(group));
+  return groups;
+}
+
 }  // namespace sketchd::client
 
 #endif  // SKETCHD_CLIENT_READING_H_

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "client/reading.h"
+#include "proto/wire/distinct.h"
 #include "proto/wire/names.h"
 
 namespace sketchd::client {
@@ -38,6 +39,7 @@ v1::QueryRequest AskDistribution(const DistributionQuestion& question) {
                                  question.quantiles.end());
   asked.mutable_ranks()->Add(question.ranks.begin(), question.ranks.end());
   asked.set_upper_quantiles(question.upper_quantiles);
+  asked.set_with_buckets(question.with_buckets);
   asked.mutable_mid_ranks()->Add(question.mid_ranks.begin(),
                                  question.mid_ranks.end());
   asked.mutable_places()->Add(question.places.begin(), question.places.end());
@@ -86,6 +88,12 @@ absl::StatusOr<Series<Membership>> FilterHandle::ContainsBySlice(
     const ItemList& items) const {
   return QueryBySlice<wire::Kind<sketchd::BloomFilter>>(
       *this, items.view(), &v1::QueryRequest::mutable_contains);
+}
+
+absl::StatusOr<Groups<Membership>> FilterHandle::ContainsByGroup(
+    const ItemList& items, Grouping grouping) const {
+  return QueryByGroup<sketchd::BloomFilter>(
+      *this, grouping, items.view(), &v1::QueryRequest::mutable_contains);
 }
 
 absl::StatusOr<bool> CuckooFilter::AddIfAbsent(std::string_view item) const {
@@ -179,6 +187,12 @@ absl::StatusOr<Series<Counts>> CountMin::CountBySlice(
       *this, items.view(), &v1::QueryRequest::mutable_count);
 }
 
+absl::StatusOr<Groups<Counts>> CountMin::CountByGroup(const ItemList& items,
+                                                      Grouping grouping) const {
+  return QueryByGroup<sketchd::CountMin>(*this, grouping, items.view(),
+                                         &v1::QueryRequest::mutable_count);
+}
+
 absl::Status SetHandle::Add(std::string_view item) const {
   return AddMany({item});
 }
@@ -207,6 +221,11 @@ absl::StatusOr<Series<DistinctCount>> SetHandle::DistinctBySlice() const {
   return QueryBySlice<wire::Kind<sketchd::HyperLogLog>>(*this, AskDistinct());
 }
 
+absl::StatusOr<Groups<DistinctCount>> SetHandle::DistinctByGroup(
+    Grouping grouping) const {
+  return QueryByGroup<sketchd::HyperLogLog>(*this, grouping, AskDistinct());
+}
+
 absl::StatusOr<bool> HyperLogLog::AddAndSeeChange(const ItemList& items) const {
   return Await<absl::StatusOr<bool>>(
       [&](auto done) { AddAndSeeChange(items, std::move(done)); });
@@ -231,6 +250,18 @@ absl::StatusOr<Series<Similarity>> MinHash::SimilarityBySlice(
     const std::vector<std::string>& names) const {
   SKETCHD_ASSIGN_OR_RETURN(const auto request, AskSimilarity(names));
   return QueryBySlice<wire::Comparison<sketchd::MinHash>>(*this, request);
+}
+
+absl::StatusOr<DistinctCount> MinHash::Overlap(
+    const std::vector<std::string>& minus) const {
+  v1::QueryRequest request;
+  v1::OverlapQuestion& question = *request.mutable_overlap();
+  for (const std::string& name : minus) {
+    SKETCHD_RETURN_IF_ERROR(wire::CheckName(name));
+    question.add_minus(name);
+  }
+  SKETCHD_ASSIGN_OR_RETURN(const auto response, Query(*this, request));
+  return wire::ReadDistinct(response.overlap());
 }
 
 absl::StatusOr<TopK::Left> TopK::AddAndSeeLeft(
@@ -262,6 +293,11 @@ absl::StatusOr<Series<Ranking>> TopK::TopBySlice(uint64_t rows) const {
   return QueryBySlice<wire::Kind<sketchd::TopK>>(*this, AskTop(rows));
 }
 
+absl::StatusOr<Groups<Ranking>> TopK::TopByGroup(uint64_t rows,
+                                                 Grouping grouping) const {
+  return QueryByGroup<sketchd::TopK>(*this, grouping, AskTop(rows));
+}
+
 absl::Status DistributionHandle::Add(double value, uint64_t weight) const {
   return AddMany({&value, 1}, {&weight, 1});
 }
@@ -282,7 +318,7 @@ absl::StatusOr<double> DistributionHandle::Quantile(double fraction) const {
   SKETCHD_ASSIGN_OR_RETURN(const Distribution answer,
                            Describe({.quantiles = {fraction}}));
   if (answer.total_weight == 0)
-    return FailedPrecondition("the digest is empty");
+    return FailedPrecondition("the sketch is empty");
   return answer.quantiles.at(0);
 }
 
@@ -303,6 +339,12 @@ absl::StatusOr<Series<Distribution>> DistributionHandle::DescribeBySlice(
     const DistributionQuestion& question) const {
   return QueryBySlice<wire::Kind<sketchd::TDigest>>(*this,
                                                     AskDistribution(question));
+}
+
+absl::StatusOr<Groups<Distribution>> DistributionHandle::DescribeByGroup(
+    const DistributionQuestion& question, Grouping grouping) const {
+  return QueryByGroup<sketchd::TDigest>(*this, grouping,
+                                        AskDistribution(question));
 }
 
 }  // namespace sketchd::client

@@ -30,6 +30,8 @@ class FilterHandle : public Handle {
                     Callback<absl::StatusOr<Membership>> done) const;
   absl::StatusOr<Series<Membership>> ContainsBySlice(
       const ItemList& items) const;
+  absl::StatusOr<Groups<Membership>> ContainsByGroup(
+      const ItemList& items, Grouping grouping = {}) const;
 };
 
 class BloomFilter : public FilterHandle, public InTime {
@@ -87,6 +89,8 @@ class CountMin : public WeightedHandle, public InTime {
   void CountMany(const ItemList& items,
                  Callback<absl::StatusOr<Counts>> done) const;
   absl::StatusOr<Series<Counts>> CountBySlice(const ItemList& items) const;
+  absl::StatusOr<Groups<Counts>> CountByGroup(const ItemList& items,
+                                              Grouping grouping = {}) const;
 };
 
 // What the kinds that count distinct items share.
@@ -101,6 +105,8 @@ class SetHandle : public Handle {
   absl::StatusOr<DistinctCount> Distinct() const;
   void Distinct(Callback<absl::StatusOr<DistinctCount>> done) const;
   absl::StatusOr<Series<DistinctCount>> DistinctBySlice() const;
+  absl::StatusOr<Groups<DistinctCount>> DistinctByGroup(
+      Grouping grouping = {}) const;
 };
 
 class HyperLogLog : public SetHandle, public InTime {
@@ -124,6 +130,11 @@ class MinHash : public SetHandle, public InTime {
       const std::vector<std::string>& names) const;
   absl::StatusOr<Series<Similarity>> SimilarityBySlice(
       const std::vector<std::string>& names) const;
+
+  // The items that are in every sketch of this handle, and in none of those
+  // named.
+  absl::StatusOr<DistinctCount> Overlap(
+      const std::vector<std::string>& minus = {}) const;
 };
 
 class TopK : public WeightedHandle, public InTime {
@@ -142,6 +153,8 @@ class TopK : public WeightedHandle, public InTime {
   absl::StatusOr<Ranking> Top(uint64_t rows = 0) const;
   void Top(uint64_t rows, Callback<absl::StatusOr<Ranking>> done) const;
   absl::StatusOr<Series<Ranking>> TopBySlice(uint64_t rows = 0) const;
+  absl::StatusOr<Groups<Ranking>> TopByGroup(uint64_t rows = 0,
+                                             Grouping grouping = {}) const;
 };
 
 // What the kinds that answer quantiles share.
@@ -157,7 +170,7 @@ class DistributionHandle : public Handle {
                std::span<const uint64_t> weights,
                Callback<absl::Status> done) const;
 
-  // FAILED_PRECONDITION if the digest is empty.
+  // FAILED_PRECONDITION if the sketch is empty.
   absl::StatusOr<double> Quantile(double fraction) const;
   absl::StatusOr<Distribution> Describe(
       const DistributionQuestion& question) const;
@@ -165,6 +178,14 @@ class DistributionHandle : public Handle {
                 Callback<absl::StatusOr<Distribution>> done) const;
   absl::StatusOr<Series<Distribution>> DescribeBySlice(
       const DistributionQuestion& question) const;
+  absl::StatusOr<Groups<Distribution>> DescribeByGroup(
+      const DistributionQuestion& question, Grouping grouping = {}) const;
+};
+
+class Histogram : public DistributionHandle, public InTime {
+ public:
+  using Spec = HistogramSpec;
+  using DistributionHandle::DistributionHandle;
 };
 
 class TDigest : public DistributionHandle, public InTime {

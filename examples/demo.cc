@@ -25,7 +25,7 @@ struct Shop {
   client::CuckooFilter carts;
   client::CountMin views;
   client::TopK searches;
-  client::TDigest latency;
+  client::Histogram latency;
   client::MinHash browsers;
   client::MinHash buyers;
   client::Blocklist blocklist;
@@ -112,7 +112,7 @@ absl::Status Run(const client::Client& server, const Arguments& /*arguments*/) {
       Make<client::CuckooFilter>(server, "carts", {.capacity = 50'000}),
       Make<client::CountMin>(server, "views"),
       Make<client::TopK>(server, "searches", {}, true),
-      Make<client::TDigest>(server, "latency", {}, true),
+      Make<client::Histogram>(server, "latency", {}, true),
       Make<client::MinHash>(server, "people:browsed"),
       Make<client::MinHash>(server, "people:bought"),
       blocklist};

@@ -1,4 +1,4 @@
-// Each instance of a service records its latencies in a local t-digest, and
+// Each instance of a service records its latencies in a local histogram, and
 // merges that into the server's in one call.
 
 #include <print>
@@ -11,7 +11,7 @@ absl::Status Run(const sketchd::client::Client& client,
   std::mt19937 random;
   std::lognormal_distribution<> millis(3, 0.5);
   for (int instance = 0; instance < 4; ++instance) {
-    SKETCHD_ASSIGN_OR_RETURN(auto local, sketchd::TDigest::Create({}));
+    SKETCHD_ASSIGN_OR_RETURN(auto local, sketchd::Histogram::Create({}));
     for (int request = 0; request < 10'000; ++request) {
       SKETCHD_RETURN_IF_ERROR(local.Add({{millis(random)}}));
     }
@@ -20,7 +20,7 @@ absl::Status Run(const sketchd::client::Client& client,
 
   SKETCHD_ASSIGN_OR_RETURN(
       const auto latency,
-      client.Open<sketchd::client::TDigest>("latency:checkout"));
+      client.Open<sketchd::client::Histogram>("latency:checkout"));
   SKETCHD_ASSIGN_OR_RETURN(
       const auto all,
       latency.Describe({.quantiles = {0.5, 0.99}, .ranks = {50}}));

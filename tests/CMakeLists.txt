@@ -36,6 +36,7 @@ sketchd_tests(core_tests
     core/compact_filter_test.cc
     core/count_min_test.cc
     core/cuckoo_filter_test.cc
+    core/histogram_test.cc
     core/hyperloglog_test.cc
     core/laws_test.cc
     core/lsh_index_test.cc
@@ -105,10 +106,12 @@ endif()
 # In Python, for its HTTP client and Selenium.
 foreach(name
     docs/docs_test
-    e2e/address_space_test e2e/browser_hosts_test e2e/clock_test e2e/disagreement_test
-    e2e/feed_formats_test e2e/full_streams_test e2e/list_export_test e2e/released_streams_test
-    e2e/snapshot_race_test
-    http/firefox_test http/json_test http/metrics_test http/page_test http/safe_browsing_test
+    e2e/add_input_test e2e/address_space_test e2e/browser_hosts_test e2e/clock_test
+    e2e/disagreement_test
+    e2e/feed_formats_test e2e/full_streams_test e2e/groups_test e2e/list_export_test
+    e2e/released_streams_test e2e/snapshot_race_test
+    http/firefox_test http/json_test http/metrics_test http/page_question_test
+    http/page_refresh_test http/page_test http/safe_browsing_test
     languages/go_test languages/grpcurl_test languages/python_test
     redis/clients_test redis/cluster_test redis/commands_test redis/connections_test
     redis/differential_test)

@@ -114,8 +114,13 @@ bool AddressRange::IsMeant(std::string_view text) {
   if (Address::Parse(sides->right)) return true;
   if (!sides->is_prefix)
     return (is_v4 ? kNumberCharacters : kStart).HasAll(sides->right);
-  // A longer number is a path.
-  return kDigits.HasAll(sides->right) && sides->right.size() <= (is_v4 ? 2 : 3);
+  // A longer number is a path, and so is one that goes on as a file's name
+  // does.
+  constexpr Characters kFileNameCharacters("azAZ", "/?.-_%~=&");
+  const size_t digits = kDigits.Span(sides->right);
+  const std::string_view rest = sides->right.substr(digits);
+  return digits > 0 && digits <= (is_v4 ? 2 : 3) &&
+         (rest.empty() || rest == "." || !kFileNameCharacters.Has(rest[0]));
 }
 
 absl::StatusOr<AddressRange> AddressRange::Parse(std::string_view text) {
@@ -128,6 +133,8 @@ absl::StatusOr<AddressRange> AddressRange::Parse(std::string_view text) {
         "not a range such as 192.0.2.0/24 or 192.0.2.5-192.0.2.9");
   if (sides && sides->is_prefix) {
     const std::optional<int> span = SpanOf(sides->right, *first);
+    if (!span && !kNumberCharacters.HasAll(sides->right))
+      return InvalidArgument("a range with something after its prefix");
     if (!span)
       return InvalidArgument("a range whose prefix is not from /0 to /{}",
                              first->bits());

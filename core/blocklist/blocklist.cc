@@ -91,6 +91,35 @@ blocklist::Verdicts Blocklist::Check(Items urls) const {
   return answer;
 }
 
+std::vector<blocklist::Cover> Blocklist::Explain(Items urls) const {
+  using enum blocklist::Standing;
+  std::vector<blocklist::Cover> covers;
+  filter_.Screen(urls, [&](size_t i, const blocklist::Screened& url) {
+    const auto add_all = [&](const RuleSet& rules, std::string_view source,
+                             auto standing_of) {
+      HasCover(rules, url.keys, url.url, [&](const Rule& rule) {
+        SetRule(
+            covers.emplace_back(blocklist::Match{i}, standing_of(rule)).match,
+            rule, source);
+        return false;  // So the search goes on.
+      });
+    };
+    if (!url.valid) return;
+    add_all(own(Own::kBlocked), blocklist::kOperator,
+            [](const Rule&) { return kBlocks; });
+    add_all(own(Own::kAllowed), blocklist::kOperator,
+            [](const Rule&) { return kAllows; });
+    for (const auto& [name, source] : sources_) {
+      add_all(source.rules, name, [&](const Rule& rule) {
+        if (!Blocks(rule))
+          return IsException(rule.effect) ? kExcepts : kHeldBack;
+        return Decides(source.rules, rule, url) ? kBlocks : kLifted;
+      });
+    }
+  });
+  return covers;
+}
+
 std::string Blocklist::FilterUpdateFrom(blocklist::Version version) const {
   if (version == filter_.version()) return filter_.Update(version, {});
   const auto toggles = history_.TogglesSince(version);

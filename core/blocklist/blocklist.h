@@ -100,6 +100,20 @@ struct Match {
   bool operator==(const Match&) const = default;
 };
 
+// What a rule that covers a URL does about it.
+enum class Standing : uint8_t {
+  kBlocks,
+  kAllows,
+  kHeldBack,
+  kExcepts,
+  kLifted
+};
+
+struct Cover {
+  Match match;
+  Standing standing = Standing::kBlocks;
+};
+
 struct Verdicts {
   std::vector<Verdict> verdicts;
   std::vector<Match> matches;  // For those blocked or allowed, in order.
@@ -142,6 +156,8 @@ class Blocklist {
   static absl::StatusOr<Blocklist> Create(const Spec& spec);
 
   blocklist::Verdicts Check(Items urls) const;
+  // Every rule that covers one of them, whether it decides or not.
+  std::vector<blocklist::Cover> Explain(Items urls) const;
   // The update that brings a copy of the filter at `version` up to date: a
   // delta if the changes since then are known, or else all of it.
   std::string FilterUpdateFrom(blocklist::Version version) const;

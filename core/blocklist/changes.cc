@@ -185,14 +185,15 @@ absl::StatusOr<Blocklist::Made> Blocklist::Make(const blocklist::EditOwn& edit,
     const RuleSet before = std::exchange(held_back_, RulesCovering(set));
     return Made{receipt, before ^ held_back_};
   }
-  if (!edit.remove) {
-    RuleSet& opposite = own_[static_cast<size_t>(
-        edit.set == Own::kBlocked ? Own::kAllowed : Own::kBlocked)];
-    // A set that loses nothing stays a copy, so what is made from it is kept.
-    if (const RuleSet rest = opposite - rules; rest.size() < opposite.size())
-      opposite = rest;
-  }
-  return Made{receipt, rules};
+  if (edit.remove)
+    return Made{receipt, edit.set == Own::kBlocked ? rules : RuleSet()};
+  RuleSet& opposite = own_[static_cast<size_t>(
+      edit.set == Own::kBlocked ? Own::kAllowed : Own::kBlocked)];
+  const RuleSet taken = opposite ^ (opposite - rules);
+  // A set that loses nothing stays a copy, so what is made from it is kept.
+  opposite = opposite - taken;
+  // Allow rules are not in the filter.
+  return Made{receipt, edit.set == Own::kBlocked ? rules : taken};
 }
 
 blocklist::Prefixes Blocklist::WrongInFilter(const RuleSet& touched) const {

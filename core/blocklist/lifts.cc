@@ -6,6 +6,7 @@
 namespace sketchd::blocklist {
 
 bool CoversWhole(const Rule& wide, const Rule& rule, const Url& url) {
+  if (wide.scope == rule.scope && wide.text == rule.text) return true;
   if (!wide.Covers(url)) return false;
   if (rule.scope == Scope::kRange) {
     const auto outer = AddressRange::Parse(wide.text);

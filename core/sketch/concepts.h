@@ -91,10 +91,11 @@ concept Tallying = Mergeable<S> &&
 template <class S>
 concept CopyOnWrite = Stored<S> && S::kCopiesShareMemory;
 
-// A kind that also answers how one union relates to another.
+// A kind that also answers how one union relates to others.
 template <class S>
 concept Comparable = Mergeable<S> && requires(Union<S> sketches) {
   S::Compare(sketches, sketches);
+  S::Overlap({}, sketches);
 };
 
 }  // namespace sketchd

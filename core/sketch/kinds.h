@@ -12,6 +12,7 @@
 #include "core/sketch/concepts.h"
 #include "core/sketch/count_min.h"
 #include "core/sketch/cuckoo_filter.h"
+#include "core/sketch/histogram.h"
 #include "core/sketch/hyperloglog.h"
 #include "core/sketch/lsh_index.h"
 #include "core/sketch/min_hash.h"
@@ -23,7 +24,7 @@ namespace sketchd {
 // A kind's place in this list is its number on disk: only ever append.
 using Kinds =
     boost::mp11::mp_list<BloomFilter, CountMin, HyperLogLog, TopK, TDigest,
-                         CuckooFilter, MinHash, LshIndex, Blocklist>;
+                         CuckooFilter, MinHash, LshIndex, Blocklist, Histogram>;
 
 template <class S>
 using IsMergeable = std::bool_constant<Mergeable<S>>;

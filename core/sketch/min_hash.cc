@@ -208,6 +208,35 @@ Similarity MinHash::Compare(Union<MinHash> a, Union<MinHash> b) {
   return answer;
 }
 
+// Up to the last hash that all of them have sampled, each has every item. So
+// there the answer is exact, and it is scaled up from there.
+DistinctCount MinHash::Overlap(std::span<const Sketches<MinHash>> sets,
+                               Union<MinHash> minus) {
+  if (sets.empty()) return {};
+  const MinHash excluded = United(minus);
+  Hash last = excluded.LastSampled();
+  std::vector<Hash> kept;
+  for (const Sketches<MinHash>& parts : sets) {
+    const MinHash set = United(parts);
+    last = std::min(last, set.LastSampled());
+    if (&parts == sets.data()) kept = set.lowest_;
+    std::erase_if(kept, [&](Hash hash) {
+      return !std::ranges::binary_search(set.lowest_, hash);
+    });
+  }
+  std::erase_if(kept, [&](Hash hash) {
+    return hash > last || std::ranges::binary_search(excluded.lowest_, hash);
+  });
+  uint64_t most_unseen = UINT64_MAX;
+  for (const Sketches<MinHash>& parts : sets) {
+    const MinHash set = United(parts);
+    most_unseen = std::min(most_unseen,
+                           set.MostDistinct() - UpTo(set.lowest_, last).size());
+  }
+  return ScaleUp(kept.size(), last)
+      .Within(kept.size(), kept.size() + most_unseen);
+}
+
 double MinHash::ErrorOf(Union<MinHash> sketches) {
   uint64_t hashes = 0;
   for (const MinHash* sketch : sketches) {

@@ -66,6 +66,10 @@ class MinHash {
   absl::StatusOr<Nothing> Apply(const Hashes& hashes);
   static DistinctCount Ask(Union<MinHash> sketches, Nothing question);
   static Similarity Compare(Union<MinHash> a, Union<MinHash> b);
+  // The items that are in every one of `sets`, each a union, and not in
+  // `minus`.
+  static DistinctCount Overlap(std::span<const Sketches<MinHash>> sets,
+                               Union<MinHash> minus);
   static double ErrorOf(Union<MinHash> sketches);
 
   const Spec& spec() const { return spec_; }

@@ -18,12 +18,6 @@ uint64_t BufferSize(const TDigestSpec& spec) {
   return spec.compression * 3 / 2;
 }
 
-absl::StatusOr<uint64_t> CheckedWeight(uint64_t a, uint64_t b) {
-  if (b < Centroid::kMixed - a) return a + b;
-  return OutOfRange("the digest's weight would pass {}; start a new one",
-                    FormatCount(Centroid::kMixed - 1));
-}
-
 double RankError(const Centroids& centroids, uint64_t total_weight) {
   uint64_t heaviest = 0;
   for (const Centroid& centroid : centroids) {
@@ -34,26 +28,6 @@ double RankError(const Centroids& centroids, uint64_t total_weight) {
 }
 
 }  // namespace
-
-absl::Status DistributionQuestion::Check() const {
-  for (const double fraction : quantiles) {
-    if (fraction >= 0 && fraction <= 1) continue;
-    return InvalidArgument(
-        "a quantile must be from 0 to 1, not {}; p99 is 0.99",
-        FormatNumber(fraction));
-  }
-  for (const Band& band : trimmed_means) {
-    if (band.low >= 0 && band.low < band.high && band.high <= 1) continue;
-    return InvalidArgument(
-        "a trimmed mean needs 0 <= low < high <= 1, not {} and {}",
-        FormatNumber(band.low), FormatNumber(band.high));
-  }
-  const auto is_nan = [](double value) { return std::isnan(value); };
-  if (std::ranges::any_of(ranks, is_nan) ||
-      std::ranges::any_of(mid_ranks, is_nan))
-    return InvalidArgument("NaN has no rank");
-  return absl::OkStatus();
-}
 
 absl::StatusOr<TDigestSpec> TDigest::Resolve(const Spec& spec) {
   if (spec.compression >= kMinCompression &&
@@ -85,14 +59,7 @@ absl::Status TDigest::CheckSameShape(const Spec& a, const Spec& b) {
 
 absl::StatusOr<uint64_t> TDigest::LoadOf(const Spec& /*spec*/,
                                          const WeightedValues& input) {
-  SKETCHD_ASSIGN_OR_RETURN(const uint64_t weight,
-                           TotalWeight(input.weights, input.values.size()));
-  SKETCHD_RETURN_IF_ERROR(CheckedWeight(0, weight).status());
-  for (const double value : input.values) {
-    if (!std::isfinite(value))
-      return InvalidArgument("a value must be finite, not {}",
-                             FormatNumber(value));
-  }
+  SKETCHD_RETURN_IF_ERROR(WeightOf(input).status());
   return input.values.size();
 }
 
@@ -209,27 +176,10 @@ Distribution TDigest::Ask(Union<TDigest> digests, const Question& question) {
   answer.mean = std::clamp(static_cast<double>(sum / all.total_weight_),
                            all.min_, all.max_);
 
-  const Curve curve(all.sorted_, all.min_, all.max_);
-  const auto held = static_cast<double>(all.total_weight_);
-  const double scale = static_cast<double>(weight) / held;
-  for (const double q : question.quantiles)
-    answer.quantiles.push_back(question.upper_quantiles
-                                   ? curve.ValueAbove(q * held)
-                                   : curve.Quantile(q));
-  for (const double value : question.ranks)
-    answer.ranks.push_back(curve.WeightUpTo(value) / held);
-  for (const double value : question.mid_ranks)
-    answer.mid_ranks.push_back(scale * std::midpoint(curve.WeightBelow(value),
-                                                     curve.WeightUpTo(value)));
-  for (const int64_t place : question.places)
-    answer.places.push_back(curve.ValueAt(static_cast<double>(place) / scale +
-                                          (place < 0 ? held : 0)));
-  if (!question.trimmed_means.empty()) {
-    const RunningSums sums(all.sorted_);
-    for (const Band& band : question.trimmed_means)
-      answer.trimmed_means.push_back(sums.MeanBetween(
-          std::floor(band.low * held), std::ceil(band.high * held)));
-  }
+  const double scale =
+      static_cast<double>(weight) / static_cast<double>(all.total_weight_);
+  answer.sum = static_cast<double>(sum * scale);
+  AnswerFrom(all.sorted_, scale, question, answer);
   return answer;
 }
 

@@ -23,8 +23,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/sketch/centroids.h"
-#include "core/sketch/common.h"
+#include "core/sketch/distribution.h"
 
 namespace sketchd {
 
@@ -33,48 +32,6 @@ struct TDigestSpec {
 
   static constexpr std::array kFieldNames = {"compression"};
   bool operator==(const TDigestSpec&) const = default;
-};
-
-struct WeightedValues {
-  SmallVector<double> values;
-  Weights weights;  // One for each value, or none for all 1.
-};
-
-// The values from one fraction of the weight to a higher one.
-struct Band {
-  double low = 0;
-  double high = 1;
-};
-
-struct DistributionQuestion {
-  // INVALID_ARGUMENT unless the fractions are in [0, 1] and no value is NaN.
-  absl::Status Check() const;
-
-  std::vector<double> quantiles;  // Fractions to find the values of.
-  std::vector<double> ranks;      // Values to find the fractions of.
-  // Where a fraction falls between two values, give the higher.
-  bool upper_quantiles = false;
-  std::vector<double> mid_ranks;  // Values to find the weight below.
-  // Places to find the values at: from 0 for the lowest, or down from -1 for
-  // the highest.
-  std::vector<int64_t> places;
-  std::vector<Band> trimmed_means;
-};
-
-// If the total weight is 0, the lists are empty and the rest means nothing.
-struct Distribution {
-  // The least value with at least that fraction of the weight at or below it.
-  std::vector<double> quantiles;
-  std::vector<double> ranks;  // The fraction at or below each value.
-  uint64_t total_weight = 0;
-  double min = 0;
-  double max = 0;
-  double mean = 0;
-  double error = 0;  // As Stats::error.
-  // The weight below each value, and half of that which equals it.
-  std::vector<double> mid_ranks;
-  std::vector<double> places;         // Infinite past either end.
-  std::vector<double> trimmed_means;  // A value on a band's edge counts.
 };
 
 // Models Mergeable; concepts.h has the contract of the uncommented methods.

@@ -19,6 +19,9 @@ absl::StatusOr<Blocklist::Question> ReadUrls(const v1::Items& message);
 void WriteVerdicts(const blocklist::Verdicts& verdicts,
                    v1::CheckAnswer& message);
 
+void WriteCovers(std::span<const blocklist::Cover> covers,
+                 v1::CheckAnswer& message);
+
 v1::ListChange WriteChange(const blocklist::Changed& changed);
 // Adds to what the response already reports.
 void AddReport(const blocklist::FeedReport& report, v1::LoadResponse& response);

@@ -8,6 +8,7 @@ namespace sketchd::wire {
 
 void AddTexts(v1::QueryResponse& response) {
   for (v1::QueryResponse& slice : *response.mutable_slices()) AddTexts(slice);
+  for (v1::QueryResponse& group : *response.mutable_groups()) AddTexts(group);
   if (response.has_top()) {
     for (v1::TopRow& row : *response.mutable_top()->mutable_rows())
       row.set_text(Escaped(row.item()));

@@ -12,8 +12,10 @@ file(CONFIGURE OUTPUT assets.inc CONTENT "${entries}")
 set_source_files_properties(assets.cc PROPERTIES OBJECT_DEPENDS "${page};${CHART_JS}")
 
 sketchd_library(http
-  SOURCES assets.cc http_server.cc json_api.cc metrics.cc safe_browsing_api.cc site.cc sketch_metrics.cc
+  SOURCES assets.cc exposition.cc http_server.cc json_api.cc metrics.cc safe_browsing_api.cc site.cc
+    sketch_metrics.cc
   PUBLIC sketchd::service sketchd::net
   PRIVATE absl::strings Boost::url PkgConfig::prometheus)
+target_include_directories(sketchd_http SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_include_directories(sketchd_http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(assets.cc http_server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

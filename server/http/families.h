@@ -15,6 +15,12 @@ namespace sketchd::http {
 // Values must be UTF-8.
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
+struct Family : prometheus::MetricFamily {
+  // Of native histograms: one for each metric.
+  std::vector<v1::Buckets> buckets;
+  bool can_fall = false;
+};
+
 // The series of one scrape. Names get the prefix "sketchd_".
 class Families {
  public:
@@ -41,16 +47,33 @@ class Families {
     }
   }
 
+  // Text has only its count and sum. Counts that can fall, as a window's do,
+  // need a name of their own.
+  void AddNativeHistogram(const std::string& name, const char* help,
+                          Labels labels, const v1::DistributionAnswer& answer,
+                          bool can_fall) {
+    auto& histogram = AddSeries(name, help, prometheus::MetricType::Histogram,
+                                std::move(labels))
+                          .histogram;
+    histogram.sample_count = answer.total_weight();
+    histogram.sample_sum = answer.sum();
+    families_[name].buckets.push_back(answer.buckets());
+    families_[name].can_fall = can_fall;
+  }
+
   void Append(Families other) {
     for (auto& [name, family] : other.families_) {
       for (prometheus::ClientMetric& metric : family.metric)
         AddSeries(name, family.help, family.type, {}) = std::move(metric);
+      families_[name].buckets.append_range(family.buckets |
+                                           std::views::as_rvalue);
+      families_[name].can_fall = family.can_fall;
     }
   }
 
   size_t size() const { return size_; }
 
-  std::vector<prometheus::MetricFamily> Take() && {
+  std::vector<Family> Take() && {
     return families_ | std::views::values | std::views::as_rvalue |
            std::ranges::to<std::vector>();
   }
@@ -61,13 +84,13 @@ class Families {
                                       prometheus::MetricType type,
                                       Labels labels) {
     const auto [place, is_new] = families_.try_emplace(name);
-    if (is_new) place->second = {"sketchd_" + name, std::string(help), type};
+    if (is_new) place->second = {{"sketchd_" + name, std::string(help), type}};
     ++size_;
     return place->second.metric.emplace_back(
         prometheus::ClientMetric{.label = std::move(labels)});
   }
 
-  std::map<std::string, prometheus::MetricFamily> families_;
+  std::map<std::string, Family> families_;
   size_t size_ = 0;
 };
 

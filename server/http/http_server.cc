@@ -219,6 +219,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Request request{.method = message.method_string(),
                     .path = target->path(),
                     .authorization = message[beast::field::authorization],
+                    .accept = message[beast::field::accept],
                     .body = std::move(message.body())};
     const boost::urls::encoding_opts form(/*space_as_plus_=*/true);
     for (const auto& parameter : target->encoded_params())

@@ -18,6 +18,7 @@ struct Request {
   std::string
       host;  // From the header, in lower case and without the port or brackets.
   std::string authorization;
+  std::string accept;
   std::string body;
   bool host_is_our_address =
       false;  // Loopback, or the one that the request came to.

@@ -1,8 +1,7 @@
 #include "server/http/metrics.h"
 
-#include <prometheus/text_serializer.h>
-
 #include "proto/wire/time.h"
+#include "server/http/exposition.h"
 #include "server/http/sketch_metrics.h"
 
 namespace sketchd::http {
@@ -81,8 +80,9 @@ void AddClusterMetrics(const v1::Topology& topology, Families& out) {
 
 }  // namespace
 
-absl::StatusOr<std::string> Scrape(const BlockingService& service,
-                                   const MetricsOptions& options) {
+absl::StatusOr<Response> Scrape(const BlockingService& service,
+                                const MetricsOptions& options,
+                                std::string_view accept) {
   SKETCHD_ASSIGN_OR_RETURN(
       const auto status,
       service.Call<v1::GetStatusResponse>(v1::GetStatusRequest()));
@@ -103,7 +103,7 @@ absl::StatusOr<std::string> Scrape(const BlockingService& service,
     all.Append(std::move(sketches));
   }
   AddServerMetrics(status, all);
-  return prometheus::TextSerializer().Serialize(std::move(all).Take());
+  return Expose(std::move(all).Take(), accept);
 }
 
 }  // namespace sketchd::http

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "server/http/message.h"
 #include "server/service/blocking_service.h"
 
 namespace sketchd::http {
@@ -15,9 +16,10 @@ struct MetricsOptions {
   uint64_t top_items = 0;  // Of each top-K, as labels.
 };
 
-// In Prometheus's text format.
-absl::StatusOr<std::string> Scrape(const BlockingService& service,
-                                   const MetricsOptions& options);
+// `accept` is the request's header.
+absl::StatusOr<Response> Scrape(const BlockingService& service,
+                                const MetricsOptions& options,
+                                std::string_view accept);
 
 }  // namespace sketchd::http
 

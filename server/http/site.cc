@@ -104,14 +104,10 @@ absl::StatusOr<Response> Site::Answer(const Request& request) const {
     return known;
   }
   if (is_for_safe_browsing) return AnswerSafeBrowsing(service, request);
-  const bool is_scrape = request.path == "/metrics";
-  SKETCHD_ASSIGN_OR_RETURN(std::string body,
-                           is_scrape ? Scrape(service, options_.metrics)
-                                     : AnswerInJson(service, request));
-  return Response{200,
-                  is_scrape ? "text/plain; version=0.0.4; charset=utf-8"
-                            : "application/json",
-                  std::move(body)};
+  if (request.path == "/metrics")
+    return Scrape(service, options_.metrics, request.accept);
+  SKETCHD_ASSIGN_OR_RETURN(std::string body, AnswerInJson(service, request));
+  return Response{200, "application/json", std::move(body)};
 }
 
 }  // namespace sketchd::http

@@ -35,11 +35,15 @@ class SketchSeries {
   }
 
  private:
-  void Add(const std::string& name, const char* help, auto value,
-           Labels labels = {}) {
+  Labels WithName(Labels labels) const {
     labels.insert(labels.begin(), {{"sketch", info_.name()},
                                    {"kind", std::string(KindName(spec_))}});
-    out_.Add(name, help, std::move(labels), value);
+    return labels;
+  }
+
+  void Add(const std::string& name, const char* help, auto value,
+           Labels labels = {}) {
+    out_.Add(name, help, WithName(std::move(labels)), value);
   }
 
   v1::QueryResponse Peek(v1::QueryRequest request) const {
@@ -83,7 +87,14 @@ class SketchSeries {
     v1::QueryRequest request;
     request.mutable_distribution()->mutable_quantiles()->Add(kQuantiles.begin(),
                                                              kQuantiles.end());
+    request.mutable_distribution()->set_with_buckets(true);
     const v1::QueryResponse answer = Peek(request);
+    if (info_.spec().has_histogram() && answer.has_distribution()) {
+      out_.AddNativeHistogram(
+          spec_.window ? "window_histogram" : "histogram",
+          spec_.window ? "The values in the window." : "The values added.",
+          WithName({}), answer.distribution(), spec_.window.has_value());
+    }
     for (int i = 0; i < answer.distribution().quantiles_size(); ++i)
       Add("digest_value", "The value at a quantile.",
           answer.distribution().quantiles(i),

@@ -132,6 +132,12 @@ Counts Edition::counts() const {
   return all;
 }
 
+uint64_t Edition::ignored_exceptions() const {
+  return std::ranges::fold_left(
+      indexes_ | std::views::transform(&HashIndex::ignored_exceptions), 0UL,
+      std::plus());
+}
+
 uint64_t Edition::bytes() const {
   uint64_t bytes =
       prefixes_.capacity() * sizeof(Prefix) + history_.bytes() + whole_->size();

@@ -33,6 +33,7 @@ class Edition {
 
   blocklist::Version list_version() const { return list_version_; }
   Counts counts() const;
+  uint64_t ignored_exceptions() const;
   uint64_t bytes() const;
   // Those that have been prepared so far.
   std::vector<SharedBytes> updates() const;

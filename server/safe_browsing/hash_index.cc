@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/base/sort.h"
+#include "core/blocklist/covers.h"
 #include "core/blocklist/lifts.h"
 
 namespace sketchd::safe_browsing {
@@ -57,6 +58,33 @@ HashIndex::HashIndex(const Blocklist& list, const RuleSet& rules,
   }
   entries_.shrink_to_fit();
   SortNumbers(entries_);
+  CountIgnoredExceptions(list);
+}
+
+void HashIndex::CountIgnoredExceptions(const Blocklist& list) {
+  const auto is_published = [&](const Rule& rule) {
+    bool found = false;
+    Express(rule, host_rules_, [&](std::string_view expression) {
+      const uint64_t prefix = PrefixOf(std::string_view(Sha256(expression)));
+      found |= std::ranges::binary_search(entries_,
+                                          prefix << 32 | rules_.OffsetOf(rule));
+    });
+    return found;
+  };
+  const auto count = [&](const Rule& exception) {
+    blocklist::Url url;
+    if (!url.Parse(exception.FirstUrl())) return;
+    Hashes keys;
+    AppendKeys(url, keys);
+    ignored_exceptions_ +=
+        HasCover(rules_, keys, url, is_published) &&
+        list.Check({{url.text()}}).verdicts[0] != blocklist::Verdict::kBlocked;
+  };
+  std::ranges::for_each(allowed_, count);
+  if (!rules_.has_effects()) return;
+  for (const Rule rule : rules_) {
+    if (IsException(rule.effect)) count(rule);
+  }
 }
 
 bool HashIndex::IsOf(const Blocklist& list, const RuleSet& rules) const {

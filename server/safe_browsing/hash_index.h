@@ -37,11 +37,15 @@ class HashIndex {
   void AppendPrefixes(std::vector<Prefix>& prefixes) const;
 
   const Counts& counts() const { return counts_; }
+  // The allow rules and exceptions that lie inside one of its rules.
+  uint64_t ignored_exceptions() const { return ignored_exceptions_; }
   uint64_t size() const { return entries_.size(); }
   // Without the rules, which it shares with the list.
   uint64_t bytes() const { return entries_.capacity() * sizeof(uint64_t); }
 
  private:
+  void CountIgnoredExceptions(const Blocklist& list);
+
   blocklist::RuleSet rules_;
   blocklist::RuleSet allowed_;
   blocklist::RuleSet held_back_;
@@ -49,6 +53,7 @@ class HashIndex {
   // In rising order. Each is a prefix above the offset of its rule.
   std::vector<uint64_t> entries_;
   Counts counts_{};
+  uint64_t ignored_exceptions_ = 0;
 };
 
 }  // namespace sketchd::safe_browsing

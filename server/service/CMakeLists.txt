@@ -28,7 +28,7 @@ sketchd_library(service
     transfers.cc
     writes.cc
   PUBLIC sketchd::safe_browsing sketchd::store sketchd::wire
-  PRIVATE absl::strings OpenSSL::Crypto)
+  PRIVATE absl::strings OpenSSL::Crypto spdlog::spdlog)
 target_include_directories(sketchd_service SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 # A unity build makes GCC take each file for a header, where a coroutine may keep no lambda.
 target_compile_options(sketchd_service PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

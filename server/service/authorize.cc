@@ -45,6 +45,7 @@ absl::Status Authorize(const Grants& grants, const Operation& operation) {
       const v1::QueryRequest& query = operation.message->query();
       SKETCHD_RETURN_IF_ERROR(
           CheckReads(grants, query.names(), query.prefix()));
+      SKETCHD_RETURN_IF_ERROR(CheckReads(grants, query.overlap().minus(), ""));
       return CheckReads(grants, query.similarity().names(),
                         query.similarity().prefix());
     }

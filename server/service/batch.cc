@@ -55,7 +55,7 @@ void Operation::TakeMessage(std::unique_ptr<v1::Operation> taken) {
     if (!query.names().empty()) name = query.names(0);
     allow_stale = query.allow_stale();
     is_wide = query.names_size() != 1 || !query.prefix().empty() ||
-              query.has_similarity();
+              query.has_similarity() || query.has_overlap();
   }
 }
 

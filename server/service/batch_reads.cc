@@ -46,6 +46,7 @@ Read::Selection SelectionOf(const Operation& operation) {
   const v1::QueryRequest& query = operation.message->query();
   add(query.names(), query.prefix());
   add(query.similarity().names(), query.similarity().prefix());
+  add(query.overlap().minus(), "");
   add(operation.message->merge().sources(), "");
   if (operation.message->has_rename())
     selection.names.push_back(operation.message->rename().new_name());

@@ -1,6 +1,8 @@
 // The calls that go to every partition: List and Snapshot.
 
+#include <format>
 #include <numeric>
+#include <ranges>
 
 #include "server/service/selection.h"
 #include "server/service/service.h"
@@ -8,31 +10,63 @@
 namespace sketchd {
 namespace {
 
-std::vector<NamedObject> PageUnder(const Partition& partition,
-                                   const std::vector<std::string>& prefixes,
-                                   size_t size, const std::string& token,
-                                   std::string& next_token) {
-  std::vector<NamedObject> page;
-  for (const std::string& prefix : prefixes) {
-    std::ranges::move(partition.List(prefix, token, size + 1),
-                      std::back_inserter(page));
-  }
-  std::ranges::sort(page, {}, &NamedObject::name);
-  if (page.size() > size) {
-    page.resize(size);
-    next_token = page.back().name;
-  }
-  return page;
+// Where a sketch stands in the order that the request asks for.
+using Place = std::pair<uint64_t, std::string_view>;
+
+Place PlaceOf(const v1::ListRequest& request, std::string_view name,
+              uint64_t bytes) {
+  return {request.largest() ? ~bytes : 0, name};
 }
 
-std::vector<NamedObject> LargestUnder(const Partition& partition,
+// A page's token is its last name, after its bytes if the largest come first.
+std::string TokenFor(const v1::ListRequest& request,
+                     const v1::SketchInfo& last) {
+  return request.largest() ? std::format("{} {}", last.bytes(), last.name())
+                           : last.name();
+}
+
+Place PlaceOfToken(const v1::ListRequest& request) {
+  const std::string_view token = request.page_token();
+  if (!request.largest() || token.empty()) return {0, token};
+  return PlaceOf(request, token.substr(token.find(' ') + 1),
+                 ParseCount(token.substr(0, token.find(' '))).value_or(0));
+}
+
+// These two find at least the first `size` after the token, in order, and set
+// the total if it is asked for.
+std::vector<NamedObject> FindByName(const Partition& partition,
+                                    const std::vector<std::string>& prefixes,
+                                    const v1::ListRequest& request, size_t size,
+                                    uint64_t& total) {
+  std::vector<NamedObject> found;
+  for (const std::string& prefix : prefixes) {
+    found.append_range(partition.List(prefix, request.page_token(), size) |
+                       std::views::as_rvalue);
+    if (request.count()) total += partition.CountUnder(prefix);
+  }
+  std::ranges::sort(found, {}, &NamedObject::name);
+  return found;
+}
+
+std::vector<NamedObject> FindAmongAll(const Partition& partition,
                                       const std::vector<std::string>& prefixes,
-                                      size_t size) {
-  return partition.Largest(size, [&](std::string_view name) {
-    return std::ranges::any_of(prefixes, [&](const std::string& prefix) {
-      return name.starts_with(prefix);
-    });
-  });
+                                      const v1::ListRequest& request,
+                                      size_t size, uint64_t& total) {
+  const Place after = PlaceOfToken(request);
+  return partition.FirstBy(
+      size,
+      [&](const std::string& name,
+          const Object& object) -> std::optional<uint64_t> {
+        const auto starts = [&](const std::string& prefix) {
+          return name.starts_with(prefix);
+        };
+        if (!name.contains(request.containing()) ||
+            std::ranges::none_of(prefixes, starts))
+          return std::nullopt;
+        total += request.count();
+        const Place place = PlaceOf(request, name, object.bytes());
+        return place > after ? std::optional(place.first) : std::nullopt;
+      });
 }
 
 size_t PageSizeOf(const v1::ListRequest& request) {
@@ -46,21 +80,23 @@ void ListIn(const Partition& partition,
             const v1::ListRequest& request, bool await_changes,
             v1::ListResponse& response) {
   const size_t size = PageSizeOf(request);
-  const std::vector<NamedObject> page =
-      request.largest()
-          ? LargestUnder(partition, prefixes, size)
-          : PageUnder(partition, prefixes, size, request.page_token(),
-                      *response.mutable_next_page_token());
-  for (const NamedObject& sketch : page) {
+  const auto find = request.largest() || !request.containing().empty()
+                        ? FindAmongAll
+                        : FindByName;
+  uint64_t total = 0;
+  const std::vector<NamedObject> found =
+      find(partition, prefixes, request, size + 1, total);
+  response.set_total(total);
+  for (const NamedObject& sketch : found | std::views::take(size)) {
     if (sketch.object->busy() ||
         (await_changes && sketch.object->has_changes_waiting()))
       sketch.object->WhileUnchanged([](const AnySketch&, Position) {});
     *response.add_sketches() =
         Summarize(sketch, *sketch.object->Read(), partition.Now());
   }
-  if (!request.count()) return;
-  for (const std::string& prefix : prefixes)
-    response.set_total(response.total() + partition.CountUnder(prefix));
+  if (found.size() > size)
+    response.set_next_page_token(
+        TokenFor(request, *response.sketches().rbegin()));
 }
 
 v1::ListResponse JoinPages(const v1::ListRequest& request,
@@ -75,12 +111,11 @@ v1::ListResponse JoinPages(const v1::ListRequest& request,
     has_more |= !page.next_page_token().empty();
   }
   std::ranges::sort(all, {}, [&](const v1::SketchInfo* info) {
-    return std::pair(request.largest() ? ~info->bytes() : 0,
-                     std::string_view(info->name()));
+    return PlaceOf(request, info->name(), info->bytes());
   });
   const size_t size = std::min(all.size(), PageSizeOf(request));
-  if (!request.largest() && (has_more || size < all.size()))
-    joined.set_next_page_token(all[size - 1]->name());
+  if (has_more || size < all.size())
+    joined.set_next_page_token(TokenFor(request, *all[size - 1]));
   for (v1::SketchInfo* info : std::span(all).first(size))
     *joined.add_sketches() = std::move(*info);
   return joined;

@@ -64,6 +64,7 @@ absl::StatusOr<Action> Prepare(Partition& partition, Finder& finder,
     SKETCHD_ASSIGN_OR_RETURN(
         sources, Select(finder, {request.sources(), "", request.skip_missing(),
                                  /*is_use=*/true, request.kind()}));
+    SKETCHD_RETURN_IF_ERROR(CheckCombinable(sources));
   }
   const NamedObject destination{request.destination(),
                                 partition.Find(request.destination())};

@@ -60,7 +60,8 @@ Task PartitionService::Call(const v1::QueryRequest& request,
   const ObjectPtr object =
       names_one ? partition_.Find(request.names(0)) : nullptr;
   const bool is_quick = names_one && (object ? IsQuick(request, object->spec())
-                                             : !request.has_similarity());
+                                             : !request.has_similarity() &&
+                                                   !request.has_overlap());
   if (is_quick) {
     SKETCHD_CO_RETURN_IF_ERROR(co_await AwaitReadable(object));
   } else {

@@ -127,6 +127,7 @@ void Publisher::Describe(const std::string& list,
     publication.set_too_wide(counts[safe_browsing::kTooWide]);
     publication.set_inexpressible(counts[safe_browsing::kInexpressible]);
     publication.set_allowed(counts[safe_browsing::kAllowed]);
+    publication.set_ignored_exceptions(edition->ignored_exceptions());
     publication.set_bytes(edition->bytes() + series.bytes_in_transit);
   }
 }

@@ -5,7 +5,10 @@
 #include <ranges>
 #include <utility>
 
+#include "absl/container/btree_map.h"
 #include "core/base/text.h"
+#include "proto/wire/blocklist.h"
+#include "proto/wire/distinct.h"
 #include "proto/wire/items.h"
 #include "proto/wire/json.h"
 #include "proto/wire/kind.h"
@@ -24,7 +27,8 @@ struct Query {
   Workspace& workspace;
   const v1::QueryRequest& request;
   Selected selected;
-  Selected compared;  // The other side of a comparison.
+  Selected compared;  // The other side of a comparison, or what an overlap
+                      // leaves out.
 };
 
 // They keep changes out of the query's sketches.
@@ -42,21 +46,31 @@ std::vector<Object::View> ViewsOf(const Query& query) {
 
 absl::Status SelectAll(Finder& finder, Query& query) {
   const v1::QueryRequest& request = query.request;
+  const auto select = [&](const auto& names, const std::string& prefix,
+                          bool skip_missing) {
+    return Select(
+        finder, {names, prefix, skip_missing, !request.peek(), request.kind()});
+  };
+  // Leaving out a set would make an overlap larger, where an empty one makes it
+  // 0.
   SKETCHD_ASSIGN_OR_RETURN(
-      query.selected,
-      Select(finder, {request.names(), request.prefix(), request.skip_missing(),
-                      !request.peek(), request.kind()}));
-  if (!request.has_similarity()) return absl::OkStatus();
-  SKETCHD_ASSIGN_OR_RETURN(
-      query.compared,
-      Select(finder,
-             {request.similarity().names(), request.similarity().prefix(),
-              request.skip_missing(), !request.peek(), request.kind()}));
+      query.selected, select(request.names(), request.prefix(),
+                             request.skip_missing() && !request.has_overlap()));
+  if (request.has_similarity()) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        query.compared,
+        select(request.similarity().names(), request.similarity().prefix(),
+               request.skip_missing()));
+  } else if (!request.overlap().minus().empty()) {
+    SKETCHD_ASSIGN_OR_RETURN(
+        query.compared,
+        select(request.overlap().minus(), "", request.skip_missing()));
+  }
   return absl::OkStatus();
 }
 
 template <Stored S>
-Sketches<S> SlicesOf(const Selected& side, SliceRange range) {
+Sketches<S> SlicesOf(std::span<const NamedObject> side, SliceRange range) {
   Sketches<S> sketches;
   for (const NamedObject& named : side)
     named.object->sketch()->AppendTo(sketches, range);
@@ -189,6 +203,15 @@ absl::Status AnswerAs(const Query& query, const typename S::Spec& spec,
             S::Compare(sketches, SlicesOf<S>(query.compared, range)), into);
         return absl::OkStatus();
       }
+      if (query.request.has_overlap()) {
+        std::vector<Sketches<S>> sets;
+        for (const NamedObject& named : query.selected)
+          sets.push_back(SlicesOf<S>({&named, 1}, range));
+        wire::WriteDistinct(
+            S::Overlap(sets, SlicesOf<S>(query.compared, range)),
+            *into.mutable_overlap());
+        return absl::OkStatus();
+      }
     }
     const absl::StatusOr<typename S::Answer> asked = S::Ask(sketches, question);
     if (asked.ok()) wire::Kind<S>::WriteAnswer(*asked, into);
@@ -211,6 +234,80 @@ absl::Status AnswerForNone(const Query& query, v1::QueryResponse& response) {
     status = AnswerAs<S>(query, spec, std::nullopt, response);
   });
   return status.value();
+}
+
+absl::Status Explain(const Blocklist& list, const v1::Items& asked,
+                     v1::CheckAnswer& answer) {
+  constexpr size_t kMaxUrls = 100;
+  SKETCHD_ASSIGN_OR_RETURN(const auto urls, wire::ReadUrls(asked));
+  if (urls.size() > kMaxUrls)
+    return InvalidArgument("`explain` takes at most {} URLs", kMaxUrls);
+  wire::WriteCovers(list.Explain(urls), answer);
+  return absl::OkStatus();
+}
+
+absl::Status AnswerForUnion(const Query& query, v1::QueryResponse& response) {
+  const v1::QueryRequest& request = query.request;
+  SKETCHD_RETURN_IF_ERROR(CheckCombinable(query.selected));
+  SKETCHD_RETURN_IF_ERROR(CheckCombinable(query.compared));
+  const Selected& either =
+      query.selected.empty() ? query.compared : query.selected;
+  if (either.empty()) return AnswerForNone(query, response);
+
+  const NamedObject& first = either.front();
+  const SketchSpec& spec = first.object->spec();
+  SKETCHD_RETURN_IF_ERROR(VisitKind(spec.kind, [&]<class S>(const auto& typed) {
+    if (!wire::Kind<S>::Answers(request.question_case()))
+      return WrongQuestion(first.name, spec);
+    if (!query.compared.empty()) {
+      SKETCHD_RETURN_IF_ERROR(CheckCombinable(first, query.compared.front()));
+    }
+    if (!spec.window && (request.has_span() || request.by_slice()))
+      return HasNoWindow(first.name);
+    return AnswerAs<S>(query, typed, spec.window, response);
+  }));
+  if (!response.has_check()) return absl::OkStatus();
+  if (!request.peek() && request.names_size() == 1)
+    CountChecks(*first.object, response.check());
+  if (!request.explain()) return absl::OkStatus();
+  return Explain(*first.object->sketch()->As<Blocklist>(), request.check(),
+                 *response.mutable_check());
+}
+
+absl::StatusOr<std::string_view> GroupOf(std::string_view name, uint32_t part) {
+  if (part == 0) return name;
+  for (const auto text :
+       name | std::views::split(':') | std::views::drop(part - 1))
+    return std::string_view(text);
+  return InvalidArgument(
+      "{} has no part {}; parts have \":\" between them, and count from 1",
+      Quoted(name), part);
+}
+
+absl::Status AnswerForGroups(const Query& query, v1::QueryResponse& response) {
+  if (query.request.each() && query.request.group_by() > 0)
+    return InvalidArgument("give `each` or `group_by`, not both");
+  absl::btree_map<std::string_view, Selected> groups;
+  for (const NamedObject& named : query.selected) {
+    SKETCHD_ASSIGN_OR_RETURN(const std::string_view group,
+                             GroupOf(named.name, query.request.group_by()));
+    groups[group].push_back(named);
+  }
+  Query part{query.finder, query.workspace, query.request, {}, query.compared};
+  size_t bytes = 0;
+  for (auto& [group, members] : groups) {
+    v1::QueryResponse& answer = *response.add_groups();
+    answer.set_group(std::string(group));
+    part.selected = std::move(members);
+    SKETCHD_RETURN_IF_ERROR(AnswerForUnion(part, answer));
+    if ((bytes += answer.ByteSizeLong()) > wire::kMaxMessageBytes) {
+      return InvalidArgument(
+          "the answers for all groups would pass {}; ask about less, or fewer "
+          "sketches",
+          FormatBytes(wire::kMaxMessageBytes));
+    }
+  }
+  return absl::OkStatus();
 }
 
 void ShareOut(const Membership& all, size_t first, size_t count,
@@ -356,30 +453,14 @@ absl::Status RunQuery(Finder& finder, Workspace& workspace,
     if (found.ok()) views = ViewsOf(query);
   } while (!finder.IsUpToDate(finds_the_same));
   SKETCHD_RETURN_IF_ERROR(found);
-  const Selected& either =
-      query.selected.empty() ? query.compared : query.selected;
-  if (either.empty()) return AnswerForNone(query, response);
-
-  const NamedObject& first = either.front();
-  const SketchSpec& spec = first.object->spec();
-
-  return VisitKind(spec.kind, [&]<class S>(const auto& typed) {
-    if (!wire::Kind<S>::Answers(request.question_case()))
-      return WrongQuestion(first.name, spec);
-    if (!query.compared.empty()) {
-      SKETCHD_RETURN_IF_ERROR(CheckCombinable(first, query.compared.front()));
-    }
-    if (!spec.window && (request.has_span() || request.by_slice()))
-      return HasNoWindow(first.name);
-    SKETCHD_RETURN_IF_ERROR(AnswerAs<S>(query, typed, spec.window, response));
-    if (response.has_check() && !request.peek() && request.names_size() == 1)
-      CountChecks(*first.object, response.check());
-    return absl::OkStatus();
-  });
+  return request.each() || request.group_by() > 0
+             ? AnswerForGroups(query, response)
+             : AnswerForUnion(query, response);
 }
 
 bool IsQuick(const v1::QueryRequest& request, const SketchSpec& spec) {
-  if (request.by_slice() || request.has_similarity() || request.has_clusters())
+  if (request.by_slice() || request.has_similarity() || request.has_overlap() ||
+      request.has_clusters())
     return false;
   return !spec.window || request.has_contains() || request.has_count();
 }

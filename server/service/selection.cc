@@ -157,10 +157,14 @@ absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
     return !seen.insert(one.object.get()).second;
   });
   SKETCHD_RETURN_IF_ERROR(CheckUnionSize(selected.size()));
-  for (const NamedObject& other : selected) {
-    SKETCHD_RETURN_IF_ERROR(CheckCombinable(selected.front(), other));
-  }
   return selected;
+}
+
+absl::Status CheckCombinable(std::span<const NamedObject> sketches) {
+  if (sketches.size() <= 1) return absl::OkStatus();
+  for (const NamedObject& other : sketches)
+    SKETCHD_RETURN_IF_ERROR(CheckCombinable(sketches.front(), other));
+  return absl::OkStatus();
 }
 
 absl::Status WasMoved(std::string_view name) {

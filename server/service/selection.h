@@ -28,7 +28,6 @@ absl::StatusOr<ObjectPtr> LookupBlocklist(const Partition& partition,
                                           std::string_view name);
 
 // The sketches named, then those with `prefix` if it is not empty, each once.
-// They are checked to have one shape.
 struct Selector {
   const google::protobuf::RepeatedPtrField<std::string>& names;
   std::string prefix;
@@ -40,6 +39,8 @@ absl::StatusOr<std::vector<NamedObject>> Select(Finder& finder,
                                                 const Selector& selector);
 
 absl::Status CheckUnionSize(size_t sketches);
+// FAILED_PRECONDITION unless they can be asked or merged together.
+absl::Status CheckCombinable(std::span<const NamedObject> sketches);
 
 inline absl::Status CheckCombinable(const NamedObject& a,
                                     const NamedObject& b) {

@@ -204,25 +204,25 @@ std::vector<NamedObject> Partition::List(std::string_view prefix,
       [&] { return state_.directory.List(prefix, after, limit, Now()); });
 }
 
-std::vector<NamedObject> Partition::Largest(
-    size_t limit, const std::function<bool(std::string_view)>& filter) const {
+std::vector<NamedObject> Partition::FirstBy(size_t limit,
+                                            const Ranking& rank_of) const {
   const Instant now = Now();
-  // By falling size, and then by name.
-  std::map<std::pair<uint64_t, std::string>, ObjectPtr> largest;
+  std::map<std::pair<uint64_t, std::string>, ObjectPtr> first;
   state_.directory.ForEach(
       [&](const std::string& name, const ObjectPtr& object) {
-        const uint64_t rank = ~object->bytes();
-        if (largest.size() == limit &&
-            std::tie(rank, name) >= std::tie(largest.rbegin()->first.first,
-                                             largest.rbegin()->first.second))
+        const std::optional<uint64_t> rank =
+            object->expiry().at > now ? rank_of(name, *object) : std::nullopt;
+        if (!rank ||
+            (first.size() == limit &&
+             std::tie(*rank, name) >= std::tie(first.rbegin()->first.first,
+                                               first.rbegin()->first.second)))
           return;
-        if (object->expiry().at <= now || !filter(name)) return;
-        largest.emplace(std::pair(rank, name), object);
-        if (largest.size() > limit) largest.erase(std::prev(largest.end()));
+        first.emplace(std::pair(*rank, name), object);
+        if (first.size() > limit) first.erase(std::prev(first.end()));
       });
   std::vector<NamedObject> listed;
-  listed.reserve(largest.size());
-  for (const auto& [key, object] : largest)
+  listed.reserve(first.size());
+  for (const auto& [key, object] : first)
     listed.push_back({key.second, object});
   return listed;
 }

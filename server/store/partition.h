@@ -104,9 +104,11 @@ class Partition {
     state_.directory.Prefetch(names);
   }
   uint64_t directory_version() const { return state_.directory.version(); }
-  // The `limit` largest of those whose names pass `filter`, largest first.
-  std::vector<NamedObject> Largest(
-      size_t limit, const std::function<bool(std::string_view)>& filter) const;
+  // The `limit` with the lowest ranks, and among equals by name. It looks at
+  // every sketch, and leaves out those that get no rank.
+  using Ranking = std::function<std::optional<uint64_t>(const std::string& name,
+                                                        const Object&)>;
+  std::vector<NamedObject> FirstBy(size_t limit, const Ranking& rank_of) const;
   // With those that have expired since the last sweep.
   size_t size() const { return state_.directory.size(); }
   size_t CountUnder(std::string_view prefix) const {

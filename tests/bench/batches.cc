@@ -60,7 +60,7 @@ void FillOperation(const Plan& plan, size_t i, v1::Operation& operation) {
   }
   v1::AddRequest& add = *operation.mutable_add();
   add.set_name(name);
-  plan.kind.name == "t-digest"
+  plan.kind.takes_values()
       ? add.add_values(plan.added.values(plan.ItemAt(i))[0])
       : void(add.mutable_items()->add_texts()->assign(
             plan.added.items(plan.ItemAt(i))[0]));
@@ -136,7 +136,7 @@ std::pair<double, double> TimePipelines(
     adds.push_back(for_one(one.add));
     queries.push_back(for_one(one.query));
   }
-  const Items added = plan.kind.name == "t-digest"
+  const Items added = plan.kind.takes_values()
                           ? ValuesAsText(plan.added)
                           : plan.added.items({0, plan.added.size()});
   const auto cpu_seconds = [&] {

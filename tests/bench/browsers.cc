@@ -199,21 +199,28 @@ void RunRanges(Workload& workload) {
       addresses.push_back("http://" +
                           blocklist::Address{false, Mix(~i) >> 32}.Text());
     }
-    const auto time = [&](const Blocklist& local,
-                          const client::ItemList& urls) {
-      return MeasureBlocking(
-                 {.items = kChecks},
-                 [&](Range range) {
-                   local.Check(urls.view().subspan(range.first, range.count));
-                 })
-          .nanos_per_item();
+    // The two take turns, with each going first as often, since the machine's
+    // speed drifts.
+    const auto compare = [&](const char* row, const client::ItemList& urls) {
+      std::array<double, 2> seconds{};
+      for (size_t first = 0; first < kChecks; first += 1'000) {
+        for (const size_t turn : {0, 1}) {
+          const size_t side = (first / 1'000 + turn) % 2;
+          seconds[side] += Seconds([&] {
+            (side == 0 ? with : without)
+                .Check(urls.view().subspan(first, 1'000));
+          });
+        }
+      }
+      const std::string column = FormatCount(rules) + " other rules";
+      table.Add(row, column, 1e9 * seconds[0] / kChecks);
+      table.Add(row, column, 1e9 * seconds[1] / kChecks, "without");
+      std::println("{}, {}: {:.3f} times as long", row, column,
+                   seconds[0] / seconds[1]);
     };
-    const std::string column = FormatCount(rules) + " other rules";
     for (int round = 0; round < workload.settings().rounds; ++round) {
-      table.Add("Named hosts", column, time(with, named));
-      table.Add("Named hosts", column, time(without, named), "without");
-      table.Add("Addresses", column, time(with, addresses));
-      table.Add("Addresses", column, time(without, addresses), "without");
+      compare("Named hosts", named);
+      compare("Addresses", addresses);
     }
   }
   table.Print();

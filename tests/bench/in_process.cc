@@ -23,7 +23,7 @@ Local LocalSketch(const typename S::Spec& spec, const Sample& asked) {
   const auto sketch = std::make_shared<S>(S::Create(spec).value());
   Local local{.library = kOurs, .sketch = sketch};
   local.add = [=](const Sample& sample, Range range) {
-    if constexpr (std::same_as<S, TDigest>) {
+    if constexpr (std::same_as<InputOf<S>, WeightedValues>) {
       Check(sketch->Add(sample.values(range)));
     } else if constexpr (std::same_as<S, LshIndex>) {
       Check(sketch->Index(cli::DocumentsOf(sample.items(range))));
@@ -41,7 +41,7 @@ Local LocalSketch(const typename S::Spec& spec, const Sample& asked) {
     local.ask_whole = [=] { return sketch->Distinct().estimate; };
   } else if constexpr (std::same_as<S, TopK>) {
     local.ask_whole = [=] { return sketch->Top(100).rows.size(); };
-  } else if constexpr (std::same_as<S, TDigest>) {
+  } else if constexpr (std::same_as<InputOf<S>, WeightedValues>) {
     local.ask_whole = [=] { return sketch->Describe({{0.99}})->quantiles[0]; };
   } else if constexpr (std::same_as<S, LshIndex>) {
     local.ask_whole = [=, &asked, next = size_t{0}]() mutable {

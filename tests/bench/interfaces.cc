@@ -74,7 +74,7 @@ void RunInterfaces(Workload& workload) {
   for (int round = 0; round < workload.settings().rounds; ++round) {
     for (const Kind& kind : workload.Kinds(one.size)) {
       if (kind.name == "LSH") continue;
-      const bool takes_values = kind.name == "t-digest";
+      const bool takes_values = kind.takes_values();
       const auto question = cli::ItemQuestionFor(kind.spec);
       for (const bool packed : {true, false}) {
         if (takes_values) break;

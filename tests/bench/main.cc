@@ -11,12 +11,13 @@
 ABSL_FLAG(std::string, redis, "", "HOST:PORT of a Redis with RedisBloom");
 ABSL_FLAG(std::string, synced_redis, "",
           "The same, with `appendfsync always`, for adds of one item");
-ABSL_FLAG(std::vector<std::string>, parts,
-          std::vector<std::string>({"local", "merges", "threads", "client",
-                                    "steady", "interfaces", "calls", "batches",
-                                    "unary", "redis"}),
-          "What to run; there are also blocklist, browsers, ranges, cluster, "
-          "snapshots and many");
+ABSL_FLAG(
+    std::vector<std::string>, parts,
+    std::vector<std::string>({"local", "merges", "threads", "client", "steady",
+                              "interfaces", "calls", "batches", "unary",
+                              "redis"}),
+    "What to run; there are also blocklist, browsers, ranges, groups, cluster, "
+    "snapshots and many");
 ABSL_FLAG(std::string, kinds, "", "Only these rows, such as Bloom,Top-K");
 ABSL_FLAG(std::string, cases, "", "Only these columns, such as Usual,Skewed");
 ABSL_FLAG(uint64_t, keys, 10'000'000,
@@ -36,8 +37,9 @@ int main(int argc, char** argv) {
       {"calls", bench::RunSmallCalls},    {"blocklist", bench::RunBlocklist},
       {"snapshots", bench::RunSnapshots}, {"cluster", bench::RunCluster},
       {"many", bench::RunManySketches},   {"batches", bench::RunBatches},
-      {"browsers", bench::RunBrowsers},   {"ranges", bench::RunRanges},
-      {"unary", bench::RunUnaryCalls},    {"redis", bench::RunRedisDoor}};
+      {"browsers", bench::RunBrowsers},   {"groups", bench::RunGroups},
+      {"ranges", bench::RunRanges},       {"unary", bench::RunUnaryCalls},
+      {"redis", bench::RunRedisDoor}};
   bench::Workload workload(
       {absl::GetFlag(FLAGS_redis), absl::GetFlag(FLAGS_synced_redis),
        absl::GetFlag(FLAGS_kinds), absl::GetFlag(FLAGS_cases),

@@ -6,6 +6,7 @@
 
 #include "client/client.h"
 #include "tests/bench/remote.h"
+#include "tests/bench/table.h"
 #include "tests/support/process.h"
 
 namespace sketchd::bench {
@@ -109,6 +110,46 @@ void RunManySketches(Workload& /*workload*/) {
   TimeMany(100'000);
   TimeMany(1'000'000);
   TimeExpiry(200'000);
+}
+
+void RunGroups(Workload& workload) {
+  constexpr size_t kSketches = 10'000;
+  const ServerProcess server({}, SKETCHD_BUILD_DIR);
+  const client::Client client(server.address());
+  for (size_t i = 0; i < kSketches; ++i) {
+    std::vector<double> values;
+    std::vector<std::string> items;
+    for (size_t j = 0; j < 100; ++j) {
+      values.push_back(static_cast<double>(1 + Mix(i * 100 + j) % 1'000));
+      items.push_back(std::to_string(Mix(i * 100 + j)));
+    }
+    const std::string name = std::format("{}:{}", i % 100, i);
+    Check(client.Create<client::Histogram>("histogram:" + name, {})
+              ->AddMany(values));
+    Check(
+        client.Create<client::TDigest>("tdigest:" + name, {})->AddMany(values));
+    Check(
+        client.Create<client::HyperLogLog>("hll:" + name, {})->AddMany(items));
+  }
+  Table table("ms for 10,000 sketches of 100 items");
+  for (int round = 0; round < workload.settings().rounds; ++round) {
+    for (const auto& [column, grouping] :
+         {std::pair("Each", client::Grouping()), {"100 groups", {2}}}) {
+      for (const std::string kind : {"histogram", "tdigest"}) {
+        const auto all =
+            client.UnionOf<client::Histogram>({.prefix = kind + ":"}).value();
+        table.Add(kind, column,
+                  1e3 * Seconds([&] {
+                    Check(all.DescribeByGroup({{0.99}}, grouping));
+                  }));
+      }
+      const auto all =
+          client.UnionOf<client::HyperLogLog>({.prefix = "hll:"}).value();
+      table.Add("hll", column,
+                1e3 * Seconds([&] { Check(all.DistinctByGroup(grouping)); }));
+    }
+  }
+  table.Print();
 }
 
 }  // namespace sketchd::bench

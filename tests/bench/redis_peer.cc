@@ -91,8 +91,8 @@ std::optional<Remote> CreateInRedis(Redis& redis, const Kind& kind,
   }
   return Remote{"Redis",
                 call(commands->add,
-                     kind.name == "t-digest" ? ValuesAsText(added)
-                                             : added.items({0, added.size()}),
+                     kind.takes_values() ? ValuesAsText(added)
+                                         : added.items({0, added.size()}),
                      commands->after_each),
                 call(commands->query,
                      asked.items({0, commands->asks_each ? asked.size() : 0})),

@@ -65,6 +65,7 @@ std::vector<Kind> Workload::Kinds(const Size& size) const {
        {"HyperLogLog", {HllSpec{size.distinct_error}}},
        {"Top-K", {TopKSpec{size.k}}},
        {"t-digest", {TDigestSpec{size.compression}}},
+       {"Histogram", {HistogramSpec()}},
        {"MinHash", {MinHashSpec{size.similarity_error}}},
        {"LSH", {LshSpec()}},
        {"Bloom window",

@@ -34,6 +34,10 @@ struct Case {
 };
 
 struct Kind {
+  bool takes_values() const {
+    return name == "t-digest" || name == "Histogram";
+  }
+
   std::string name;
   SketchSpec spec;
 };
@@ -68,7 +72,7 @@ Part RunInProcess, RunMerges, RunThreads;  // in_process.cc
 Part RunOverNetwork, RunSteadyLoad;        // over_network.cc
 Part RunBatches, RunUnaryCalls;            // batches.cc
 Part RunInterfaces, RunSmallCalls, RunCluster, RunBlocklist, RunBrowsers,
-    RunRanges, RunSnapshots, RunManySketches, RunRedisDoor;
+    RunRanges, RunSnapshots, RunManySketches, RunGroups, RunRedisDoor;
 
 }  // namespace sketchd::bench
 

@@ -220,7 +220,7 @@ TEST(Field, ThatCannotBeReadNamesTheCause) {
                       "line 2: the line is not one JSON object"));
   EXPECT_TRUE(
       Refused(Read(R"({"id": 1}{"id": 2})", id), "not one JSON object"));
-  EXPECT_TRUE(Refused(Read(R"([{"id": 1}])", id), "not one JSON object"));
+  EXPECT_TRUE(Refused(Read(R"([{"id": 1}])", id), "is a JSON array"));
   EXPECT_TRUE(Refused(Read(R"({"ID": 1, "id": {"a": 2}})", id),
                       "no line has a text or a number for \"id\""));
 }

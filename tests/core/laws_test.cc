@@ -153,6 +153,31 @@ struct Subject<TDigest> {
 };
 
 template <>
+struct Subject<Histogram> {
+  static constexpr HistogramSpec kSpec{};
+  static constexpr HistogramSpec kSmall{.error = 0.05};
+  static constexpr HistogramSpec kFiner{.error = 0.001};
+  static constexpr bool kExactMerge = true;
+
+  static std::vector<double> Answers(const Histogram& histogram, Items items) {
+    return histogram.Describe({{}, ValuesOf(items)})->ranks;
+  }
+
+  static void ExpectWithinBound(const Histogram& histogram, Items added) {
+    std::vector<double> values = ValuesOf(added);
+    std::ranges::sort(values);
+    EXPECT_LE(histogram.stats().error, histogram.spec().error);
+    for (size_t place = 0; place < values.size();
+         place += 1 + values.size() / 100) {
+      const double fraction = (place + 0.5) / values.size();
+      EXPECT_NEAR(histogram.Describe({{fraction}})->quantiles[0], values[place],
+                  histogram.stats().error * values[place]);
+    }
+    EXPECT_EQ(histogram.Describe({})->total_weight, values.size());
+  }
+};
+
+template <>
 struct Subject<MinHash> {
   static constexpr MinHashSpec kSpec{};
   static constexpr MinHashSpec kFiner{.error = 0.005};
@@ -203,7 +228,7 @@ struct Subject<LshIndex> {
 
 template <Stored S>
 InputOf<S> InputFor(Items items, const SpecOf<S>& spec = Subject<S>::kSpec) {
-  if constexpr (std::same_as<S, TDigest>) {
+  if constexpr (std::same_as<InputOf<S>, WeightedValues>) {
     return {ValuesOf(items)};
   } else if constexpr (std::same_as<S, TopK>) {
     return WeightedItems::Of(items, {}, spec.ignore_case);
@@ -491,8 +516,9 @@ TYPED_TEST(Laws, BytesMatchTheGoldenFilesOnEveryInstructionSet) {
         ASSERT_OK(sketch.Merge(std::exchange(
             sketch, this->Filled({}, Subject<TypeParam>::kSmall))));
       }
-      const std::string golden =
-          Golden(std::format("export-1/{}-{}.sketch", TypeParam::kName, count));
+      const std::string golden = Golden(std::format(
+          "export-{}/{}-{}.sketch", std::same_as<TypeParam, Histogram> ? 2 : 1,
+          TypeParam::kName, count));
       EXPECT_EQ(this->Bytes(sketch), golden) << hwy::TargetName(target);
       Subject<TypeParam>::ExpectWithinBound(
           *AnySketch::Import(golden).value().template As<TypeParam>(), keys);

@@ -71,5 +71,36 @@ TEST(MinHash, ASmallSetHasNoMoreInALargeOneThanItHas) {
   }
 }
 
+// Three sets that step along by a quarter, less a fourth.
+TEST(MinHash, AnOverlapsBoundsHoldNineteenTimesInTwenty) {
+  constexpr int kRuns = 200;
+  for (const uint64_t size : {40, 4'000}) {
+    int held = 0;
+    double width = 0;
+    for (uint64_t run = 0; run < kRuns; ++run) {
+      const auto set_of = [&](uint64_t first, uint64_t count) {
+        MinHash set = MinHash::Create({.error = 0.05}).value();
+        Hashes hashes;
+        for (uint64_t i = first; i < first + count; ++i)
+          hashes.push_back(Mix(run << 32 | i));
+        EXPECT_OK(set.Apply(hashes));
+        return set;
+      };
+      const std::array sets = {set_of(0, size), set_of(size / 4, size),
+                               set_of(size / 2, size),
+                               set_of(size / 10 * 9, size)};
+      const std::vector<Sketches<MinHash>> all = {
+          {&sets[0]}, {&sets[1]}, {&sets[2]}};
+      const DistinctCount count = MinHash::Overlap(all, {{&sets[3]}});
+      const uint64_t truth = size / 10 * 4;
+      held += count.lower <= truth && truth <= count.upper;
+      width += static_cast<double>(count.upper - count.lower) / truth / kRuns;
+    }
+    EXPECT_GE(held, 0.95 * kRuns) << size;
+    // About 40 sampled items give four standard errors of 1 / sqrt(40).
+    EXPECT_NEAR(width, size == 40 ? 0 : 0.63, 0.05);
+  }
+}
+
 }  // namespace
 }  // namespace sketchd

@@ -352,5 +352,32 @@ TEST_F(Family, TheExamplesRun) {
                   (scratch / "b").string()));
 }
 
+using GroupedAnswers = WithServer;
+
+TEST_F(GroupedAnswers, ComeTypedThroughTheClient) {
+  for (const auto& [name, value] :
+       {std::pair("ms:shop:a", 10), {"ms:shop:b", 30}, {"ms:mail:a", 500}})
+    ASSERT_OK(client_.Create<client::Histogram>(name, {})->Add(value));
+  const auto all =
+      client_.UnionOf<client::Histogram>({.prefix = "ms:"}).value();
+  EXPECT_EQ(all.DescribeByGroup({})->at("ms:shop:b").sum, 30);
+  const auto by_service =
+      all.DescribeByGroup({.with_buckets = true}, {.part = 2}).value();
+  EXPECT_EQ(by_service.size(), 2U);
+  EXPECT_EQ(by_service.at("shop").sum, 40);
+  EXPECT_EQ(by_service.at("shop").buckets->positive.size(), 2U);
+  EXPECT_NEAR(by_service.at("mail").relative_error, 0.0054, 0.0001);
+
+  ASSERT_OK(client_.Create<client::MinHash>("home", {})
+                ->AddMany({"a", "b", "c", "d"}));
+  ASSERT_OK(client_.Create<client::MinHash>("cart", {})
+                ->AddMany({"b", "c", "d", "e"}));
+  ASSERT_OK(client_.Create<client::MinHash>("paid", {})->Add("c"));
+  const auto funnel =
+      client_.UnionOf<client::MinHash>({.names = {"home", "cart"}}).value();
+  EXPECT_EQ(funnel.Overlap({"paid"})->estimate, 2U);
+  EXPECT_EQ(funnel.DistinctByGroup()->at("cart").estimate, 4U);
+}
+
 }  // namespace
 }  // namespace sketchd

@@ -38,10 +38,13 @@ class FeedFormatsTest(ServerTest):
                     "192.0.2.1 203.0.113.9", "192.0.2.2 224.0.0.1")
         self.expect("192.0.2.5 - 192.0.2.9\n192.0.2.20\t-\t192.0.2.21 a remark\n",
                     ["2 accepted"], "192.0.2.9 192.0.2.21", "192.0.2.10")
+        self.expect("192.0.2.0/26;SBL1\n192.0.2.64/26# x\n192.0.2.128/26\u00a0; x\na.example\n",
+                    ["4 accepted"], "192.0.2.1 192.0.2.65 192.0.2.129", "192.0.2.200")
         drop = '{"cidr":"192.0.2.0/25","sblid":"SBL1"}\n{"cidr":"203.0.113.0/24","sblid":"SBL2"}\n'
         self.expect(drop + '{"type":"metadata","records":2}\n', ["2 accepted"],
                     "192.0.2.1 203.0.113.1", "192.0.2.128")
         self.expect_refusal(drop, "cut short")
+        self.expect_refusal(drop + '{"type":"metadata","records":2}\n' + drop, "cut short")
 
     def test_own_ranges(self):
         self.load("192.0.2.0/24\n")
@@ -80,6 +83,9 @@ class FeedFormatsTest(ServerTest):
             "x.under.example host.example",
             "ok.a.example x.ok.a.example forwarded.example intranet.example under.example "
             "x.host.example both.example")
+        self.expect("dhcp-host=a,b,192.0.2.1\n" * 120 + "address=/a.example/#\n"
+                    "server=/b.example/192.0.2.53\nserver=/cut.example/",
+                    ["1 accepted"], "a.example", "cut.example")
 
     def test_unbound(self):
         self.expect("""server:
@@ -99,6 +105,19 @@ class FeedFormatsTest(ServerTest):
             "x.a.example x.b.example c.example x.www.c.example host.example",
             "x.ok.a.example search.example www.c.example x.host.example logged.example "
             "forwarded.example")
+        self.expect("""local-zone: "a.example" always_nxdomain
+            local-data: "www.a.example A 192.0.2.4"
+            local-zone: "b.example" always_transparent
+            local-data: "x.b.example A 0.0.0.0"
+            local-zone: "c.example" static local-zone: "d.example" static
+            local-zone: "e.example" always_nx
+            view:
+              local-zone: "games.example" refuse
+              local-zone: "a.example" transparent
+            server:
+              local-zone: "f.example" refuse
+            """, ["2 accepted", "line 5: invalid", "line 6: invalid", "line 8: unsupported (in a"],
+            "www.a.example f.example", "x.b.example games.example")
 
     def test_rpz(self):
         zone = """$TTL 300
@@ -116,14 +135,17 @@ passed.example CNAME rpz-passthru.
 search.example CNAME safe.search.example.
 ns.example.rpz-nsdname CNAME .
 24.0.2.0.192.rpz-ip CNAME .
-32.7.2.0.192.rpz-ip CNAME rpz-passthru.
+29.0.2.0.192.rpz-ip CNAME rpz-passthru.
+32.1.2.0.192.rpz-ip CNAME .
+24.0.113.0.203.rpz-ip CNAME rpz-passthru.
 48.zz.db8.2001.rpz-ip CNAME .
 """
         self.expect(zone, ["line 12: unsupported (lets", "line 13: unsupported (sends",
-                           "line 14: unsupported", "0 duplicate", "0 invalid"],
+                           "line 14: unsupported", "line 18: unsupported",
+                           "0 duplicate", "0 invalid"],
                     "host.example domain.example x.domain.example x.under.example "
                     "x.ok.domain.example open.domain.example bad.open.domain.example 192.0.2.8 "
-                    "[2001:db8::1]",
+                    "192.0.2.1 [2001:db8::1]",
                     "x.host.example under.example ok.domain.example x.open.domain.example "
                     "passed.example search.example ns.example 192.0.2.7")
         self.expect("rpz.example. 60 IN SOA a. b. 1 1 1 1 1\na.example.rpz.example. 60 IN CNAME .\n"
@@ -160,8 +182,9 @@ ns.example.rpz-nsdname CNAME .
                             for value, kind in rows}),
                 json.dumps({"query_status": "ok",
                             "data": [{"ioc": value, "ioc_type": kind} for value, kind in rows]}),
-                "uuid,type,value,to_ids\n1,ip-dst,192.0.2.1,1\n2,domain,a.example,1\n"
-                "3,domain,report.example,0\n"):
+                'ioc_value,ioc_type\n" ""192.0.2.1:1"""," ""ip:port"""\na.example,Domain\n0,md5\n',
+                "uuid,type,value,to_ids,deleted\n1,ip-dst,192.0.2.1,1,0\n2,domain,a.example,1,0\n"
+                "3,domain,report.example,0,0\n4,domain,report.example,1,1\n"):
             self.expect(export, ["2 accepted", "1 unsupported"], "192.0.2.1 a.example",
                         "report.example")
         self.expect_refusal('{"query_status": "no_result", "data": "none"}', "error message")

@@ -13,14 +13,18 @@ HOSTS = NAMES + [f"other.{name}" for name in NAMES]
 URLS = [host + path for host in HOSTS + ADDRESSES for path in PATHS]
 
 
+def closed_hosts(blocked, hosts):
+    return {host for host in hosts if all(host + path in blocked for path in PATHS)}
+
+
 def random_rule(rng):
-    """In Adblock's syntax, or None for that, and as `blocklist add` takes it."""
+    """In Adblock's syntax, and as `blocklist add` takes it."""
     name, first = rng.choice(NAMES), rng.randrange(6)
     return rng.choice([
         (f"||{name}^", name, "domain"), (f"||{name}^", name, "domain"),
         (f"|http://{name}^", name, "host"), (f"||{name}/kit^", f"{name}/kit/", "dir"),
         (f"|http://{name}/kit/x|", name + rng.choice(PATHS), "url"),
-        (f"192.0.2.{first}-192.0.2.{first + 2}",) * 2 + ("range",),
+        *[(f"192.0.2.{first}-192.0.2.{first + size}",) * 2 + ("range",) for size in (1, 2, 4)],
         (f"||{ADDRESSES[first]}^", f"{ADDRESSES[first]}/kit", "url")])
 
 
@@ -91,7 +95,7 @@ class ListExportTest(ServerTest):
                 _, rule, scope = random_rule(rng)
                 self.ctl("blocklist", command, name, rule, "--scope", scope)
             blocked = self.blocked_by(name)
-            closed = {host for host in HOSTS if all(host + path in blocked for path in PATHS)}
+            closed = closed_hosts(blocked, HOSTS)
 
             for form in "hosts", "dnsmasq", "rpz", "adblock", "list":
                 with self.subTest(turn=turn, form=form):
@@ -102,6 +106,9 @@ class ListExportTest(ServerTest):
                     self.assertEqual(copied - blocked, set())
                     if form in ("dnsmasq", "rpz"):
                         self.assertEqual({url.split("/")[0] for url in copied}, closed)
+                    if form == "list":
+                        self.assertEqual(closed_hosts(copied, ADDRESSES),
+                                         closed_hosts(blocked, ADDRESSES))
                     if form == "dnsmasq":
                         self.assertEqual(self.blocked_by_dnsmasq(text), closed)
                     if form == "rpz":

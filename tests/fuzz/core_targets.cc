@@ -14,7 +14,7 @@ template <Stored S>
 InputOf<S> InputFor(Items items) {
   if constexpr (std::same_as<S, TopK>) {
     return WeightedItems::Of(items, {}, false);
-  } else if constexpr (std::same_as<S, TDigest>) {
+  } else if constexpr (std::same_as<InputOf<S>, WeightedValues>) {
     WeightedValues input;
     for (const Hash hash : HashItems(items, false))
       input.values.push_back(static_cast<double>(hash % 1'000));
@@ -41,7 +41,8 @@ typename S::Question QuestionFor(Items items) {
   using Question = typename S::Question;
   if constexpr (std::same_as<Question, Hashes>) return HashItems(items, false);
   if constexpr (std::same_as<S, TopK>) return 5;
-  if constexpr (std::same_as<S, TDigest>) return {{0, 0.3, 1}, {500}};
+  if constexpr (std::same_as<Question, DistributionQuestion>)
+    return {{0, 0.3, 1}, {500}};
   if constexpr (std::same_as<S, LshIndex>) return Nothing();
   if constexpr (std::same_as<S, Blocklist>) return {items.begin(), items.end()};
   return {};
@@ -91,15 +92,11 @@ void RunSketch(std::string_view bytes) {
 
 Seeds SketchSeeds() {
   Seeds seeds;
-  const AnySpec kinds[] = {BloomSpec{10, 0.01},
-                           CuckooSpec{10, 0.01},
-                           CountMinSpec{0.2, 0.8},
-                           HllSpec{0.1},
-                           TopKSpec{1},
-                           TDigestSpec{10},
-                           MinHashSpec{0.1},
-                           LshSpec{},
-                           BlocklistSpec{12}};
+  const AnySpec kinds[] = {
+      BloomSpec{10, 0.01}, CuckooSpec{10, 0.01}, CountMinSpec{0.2, 0.8},
+      HllSpec{0.1},        TopKSpec{1},          TDigestSpec{10},
+      HistogramSpec{0.3},  MinHashSpec{0.1},     LshSpec{},
+      BlocklistSpec{12}};
   for (const AnySpec& kind : kinds) {
     for (const SketchSpec& spec :
          {SketchSpec{kind}, {kind, WindowSpec{std::chrono::hours(1), 2}}}) {

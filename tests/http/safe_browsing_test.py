@@ -34,7 +34,8 @@ class SafeBrowsingTest(PublishingTest):
         self.assertEqual(client.search(*published, "github.com/", "lifted.example/x"),
                          dict.fromkeys(published, [PHISHING]))
         self.assertIn("safe_browsing\tse-4b: 5 published, 2 in part; left out: 4 too wide, "
-                      "2 inexpressible, 3 allowed\n", self.ctl("info", "phishing"))
+                      "2 inexpressible, 3 allowed; exceptions that browsers ignore: 1\n",
+                      self.ctl("info", "phishing"))
 
         self.stop()
         self.publish("se-4b=phishing", flags=["--safe-browsing-hosts-as-domains"])

@@ -12,6 +12,17 @@ namespace sketchd::wire {
 using blocklist::FeedReport;
 using blocklist::Scope;
 
+namespace {
+
+void WriteMatch(const blocklist::Match& match, v1::RuleMatch& message) {
+  message.set_index(match.index);
+  message.mutable_rule()->set_scope(WriteScope(match.scope));
+  message.mutable_rule()->set_text(match.rule);
+  message.set_source(match.source);
+}
+
+}  // namespace
+
 absl::StatusOr<std::optional<Scope>> ReadScope(int scope) {
   if (!v1::Scope_IsValid(scope))
     return InvalidArgument("the scope {} is unknown", scope);
@@ -41,14 +52,19 @@ void WriteVerdicts(const blocklist::Verdicts& verdicts,
     message.mutable_verdicts()->AddAlreadyReserved(static_cast<int>(verdict) +
                                                    1);
   }
-  for (const blocklist::Match& match : verdicts.matches) {
-    v1::RuleMatch& written = *message.add_matches();
-    written.set_index(match.index);
-    written.mutable_rule()->set_scope(WriteScope(match.scope));
-    written.mutable_rule()->set_text(match.rule);
-    written.set_source(match.source);
-  }
+  for (const blocklist::Match& match : verdicts.matches)
+    WriteMatch(match, *message.add_matches());
   message.set_version(verdicts.version);
+}
+
+void WriteCovers(std::span<const blocklist::Cover> covers,
+                 v1::CheckAnswer& message) {
+  for (const auto& [match, standing] : covers) {
+    v1::RuleMatch& written = *message.add_covers();
+    WriteMatch(match, written);
+    written.set_standing(
+        static_cast<v1::Standing>(static_cast<int>(standing) + 1));
+  }
 }
 
 v1::ListChange WriteChange(const blocklist::Changed& changed) {

@@ -30,7 +30,8 @@ absl::StatusOr<Hashes> Kind<MinHash>::ReadInput(const MinHashSpec& spec,
 template <>
 bool Kind<MinHash>::Answers(v1::QueryRequest::QuestionCase question) {
   return question == v1::QueryRequest::kSimilarity ||
-         question == v1::QueryRequest::kDistinct;
+         question == v1::QueryRequest::kDistinct ||
+         question == v1::QueryRequest::kOverlap;
 }
 
 template <>

@@ -1,7 +1,5 @@
 // Makes elements and keeps them current. Strings only ever become text nodes, never markup.
 
-/// <reference lib="es2024" />
-
 /** @typedef {Node | string} Child */
 
 /**
