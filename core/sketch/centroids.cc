@@ -116,8 +116,9 @@ void Compress(Centroids& sorted, uint64_t total_weight, uint64_t compression) {
   sorted.resize(kept);
 }
 
-Curve::Curve(const Centroids& sorted, double min, double max)
-    : points_{{min, 0}} {
+Curve::Curve(const Centroids& sorted, double min, double max) {
+  points_.reserve(2 * sorted.size() + 2);
+  points_.push_back({min, 0});
   // A light centroid beside a heavy mixed one lies somewhere among its values,
   // so its place in the order says little and would only bend the line.
   const auto overshadows = [&](size_t heavy, const Centroid& light) {
@@ -133,8 +134,8 @@ Curve::Curve(const Centroids& sorted, double min, double max)
     if (centroid.mixed()) {
       points_.push_back({centroid.mean, std::midpoint(start, end)});
     } else {
-      points_.insert(points_.end(),
-                     {{centroid.mean, start}, {centroid.mean, end}});
+      points_.push_back({centroid.mean, start});
+      points_.push_back({centroid.mean, end});
     }
   }
   points_.push_back({max, static_cast<double>(below)});

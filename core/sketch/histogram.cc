@@ -77,8 +77,14 @@ class Bounds {
   double Above(int32_t index, int scale, double factor) const {
     const int32_t finest = index * (1 << (kFinestScale - scale));
     const uint64_t mantissa = mantissas_[finest & (kStepsPerDoubling - 1)];
-    return std::ldexp((1 + static_cast<double>(mantissa) * 0x1p-52) * factor,
-                      finest >> kFinestScale);
+    const double scaled =
+        (1 + static_cast<double>(mantissa) * 0x1p-52) * factor;
+    const int64_t exponent = finest >> kFinestScale;
+    // The call takes longer than all the rest, and only the ends of the range
+    // need it.
+    if (std::abs(exponent) > 1022)
+      return std::ldexp(scaled, static_cast<int>(exponent));
+    return scaled * std::bit_cast<double>((exponent + 1023) << kMantissaBits);
   }
 
  private:
@@ -217,8 +223,13 @@ absl::StatusOr<Nothing> Histogram::Apply(const WeightedValues& input) {
 // Calls `visit(key, weight)` for those that are not empty, in order.
 void Histogram::ForEachBucket(auto visit) const {
   for (const auto& [number, page] : std::views::zip(numbers_, pages_)) {
-    for (int i = 0; i < std::ssize(page); ++i) {
-      if (page[i] != 0) visit(number * (1 << kPageBits) + i, page[i]);
+    // A branch on each bucket would often be guessed wrong.
+    uint32_t filled = 0;
+    for (int i = 0; i < std::ssize(page); ++i)
+      filled |= uint32_t{page[i] != 0} << i;
+    for (; filled != 0; filled &= filled - 1) {
+      const int i = std::countr_zero(filled);
+      visit(number * (1 << kPageBits) + i, page[i]);
     }
   }
 }
@@ -299,16 +310,18 @@ Distribution Histogram::Summarize(const Question& question) const {
   const Bounds& bounds = Bounds::Get();
   Centroids centroids;
   centroids.reserve(pages_.size() << kPageBits);
+  uint64_t heaviest = 0;
   ForEachBucket([&](Key key, uint64_t weight) {
     const double magnitude =
         bounds.Above(IndexOfKey(key), scale_, 1 + answer.relative_error);
     centroids.push_back(
         {std::clamp(key < 0 ? -magnitude : magnitude, min_, max_), weight});
-    answer.error = std::max(answer.error, static_cast<double>(weight) / total);
+    heaviest = std::max(heaviest, weight);
     if (answer.buckets)
       (key < 0 ? answer.buckets->negative : answer.buckets->positive)
           .push_back({IndexOfKey(key), weight});
   });
+  answer.error = static_cast<double>(heaviest) / total;
   if (zeros_ > 0)
     centroids.insert(
         std::ranges::lower_bound(centroids, 0.0, {}, &Centroid::mean),

@@ -215,8 +215,6 @@ void RunRanges(Workload& workload) {
       const std::string column = FormatCount(rules) + " other rules";
       table.Add(row, column, 1e9 * seconds[0] / kChecks);
       table.Add(row, column, 1e9 * seconds[1] / kChecks, "without");
-      std::println("{}, {}: {:.3f} times as long", row, column,
-                   seconds[0] / seconds[1]);
     };
     for (int round = 0; round < workload.settings().rounds; ++round) {
       compare("Named hosts", named);
