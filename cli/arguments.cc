@@ -114,7 +114,7 @@ void AddAllowStale(CLI::App& app, Arguments& args) {
 // For a query that can be about a union, or a part of a window.
 CLI::App& WithScope(CLI::App& app, Arguments& args) {
   app.add_option("--with", args.others.names,
-                 "Ask about the union with this sketch; may be repeated")
+                 "Ask about this sketch too; may be repeated")
       ->type_name("NAME")
       ->allow_extra_args(false);
   CLI::Option* prefix = app.add_option("--prefix", args.others.prefix,
@@ -189,7 +189,8 @@ void DeclareEdits(const Commands& commands) {
           ->excludes(time);
   AddTimeZone(add, args)->needs(times);
   AddParsed(add, "--skip-bad", "N", ParseCount, args.most_bad_lines,
-            "Leave out up to this many bad lines, and report them");
+            "Leave out up to this many bad lines, and report them")
+      ->excludes("ITEM");
   CLI::App& remove =
       WithItems(commands.AddNamed(
                     Remove, "remove",
@@ -242,6 +243,8 @@ void DeclareQueries(const Commands& commands) {
                    "overlap visited:home visited:cart --minus visited:paid"),
       args);
   overlap.add_option("NAME", args.names, "The sets");
+  overlap.get_option("--skip-missing")
+      ->description("Take a --minus that does not exist as empty");
   overlap
       .add_option("--minus", args.minus,
                   "Leave out this set's items; may be repeated")

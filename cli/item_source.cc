@@ -39,7 +39,7 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
   const std::string remedy = std::format(
       "{}{}", kNameTheEncoding, source.may_be_raw ? ", or use --raw" : "");
   uint64_t stray_lines = 0;
-  const Consumer check = [&](std::string_view line) {
+  const auto check_text = [&](std::string_view line) {
     if (line.contains('\0')) {
       return InvalidArgument(
           "the file has a zero byte, so it is not UTF-8 text, plain or "
@@ -54,6 +54,12 @@ absl::Status ReadText(const ItemSource& source, const Consumer& consume) {
       ++stray_lines;
     }
     return absl::OkStatus();
+  };
+  const Consumer check = [&](std::string_view line) {
+    const absl::Status status = check_text(line);
+    return !status.ok() && records && records->IsPartOfRecord(line)
+               ? Unskippable(status)
+               : status;
   };
   const Consumer consume_record = [&](std::string_view line) {
     return records->Feed(line);

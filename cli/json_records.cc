@@ -30,6 +30,10 @@ class ValueFinder {
 
   bool on_document_begin(Error&) {
     for (auto& values : values_) values.clear();
+    // A line that was cut short has left these behind.
+    path_.clear();
+    outer_paths_.clear();
+    text_.clear();
     return true;
   }
   bool on_object_begin(Error&) {

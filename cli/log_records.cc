@@ -3,9 +3,11 @@
 #include <print>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/time/time.h"
 #include "cli/records.h"
+#include "core/blocklist/address.h"
 
 namespace sketchd::cli {
 namespace {
@@ -54,10 +56,22 @@ std::optional<std::string_view> TakeField(Field field, std::string_view& rest) {
 }
 
 absl::StatusOr<Fields> ParseLine(std::string_view rest) {
+  // Apache's vhost_combined starts with the site, and proxies add a list of
+  // addresses.
+  const std::string_view first = rest.substr(0, rest.find(' '));
+  const std::string_view after =
+      rest.substr(std::min(first.size() + 1, rest.size()));
+  if (first.ends_with(','))
+    return InvalidArgument(
+        "the line starts with several addresses, and the combined log format "
+        "has one");
+  if (blocklist::Address::Parse(after.substr(0, after.find(' ')))) rest = after;
+
   Fields fields;
   // The common format ends before the referer.
   for (int field = kAddress;
-       field <= kAgent && !(field == kReferer && rest.empty()); ++field) {
+       field <= kAgent && (field != kReferer || rest.starts_with('"'));
+       ++field) {
     const std::optional<std::string_view> value =
         TakeField(static_cast<Field>(field), rest);
     if (!value)
@@ -68,13 +82,16 @@ absl::StatusOr<Fields> ParseLine(std::string_view rest) {
   }
   // A scanner's request may be anything.
   const std::string_view request = fields[kRequest];
-  const size_t start = request.find(' ');
-  const size_t end = request.rfind(" HTTP/");
-  if (start < end && end != request.npos) {
-    fields[kMethod] = request.substr(0, start);
-    fields[kTarget] = request.substr(start + 1, end - start - 1);
+  const std::string_view method = request.substr(0, request.find(' '));
+  if (method.size() < request.size() &&
+      std::ranges::all_of(method, absl::ascii_isupper)) {
+    fields[kMethod] = method;
+    fields[kTarget] = request.substr(method.size() + 1);
+    fields[kTarget] =
+        fields[kTarget].substr(0, fields[kTarget].rfind(" HTTP/"));
     fields[kPath] = fields[kTarget].substr(0, fields[kTarget].find('?'));
   }
+  if (fields[kUser] == R"("")") fields[kUser] = "";
   if (fields[kBytes] == "-") fields[kBytes] = "0";
   return fields;
 }

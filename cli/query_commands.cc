@@ -176,6 +176,11 @@ absl::Status AskForCount(const Client& client, const Arguments& args,
         Row{std::to_string((answer.*count_in)().estimate())}};
   };
   const v1::DistinctAnswer& whole = (response.*count_in)();
+  if (whole.estimate() == 0 && whole.upper() > 0)
+    std::println(
+        stderr,
+        "sketchctl: the sample has none of them, but there may be up to {}",
+        FormatCount(whole.upper()));
   return Show(
       args, response, rows_of,
       std::format("between {} and {}, with confidence 0.95",

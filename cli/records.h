@@ -28,6 +28,9 @@ class Records {
   // The last is the item's.
   virtual absl::Status Feed(std::string_view line) = 0;
   virtual absl::Status Finish() = 0;
+  // Whether the next line, if it were this one, would be just a part of a
+  // record.
+  virtual bool IsPartOfRecord(std::string_view /*line*/) const { return false; }
 };
 
 enum class TotalRow { kKeep, kSkip };

@@ -32,6 +32,10 @@ class Table final : public Records {
         line, [this](std::string_view /*cell*/) { return Take(table_.row()); });
   }
 
+  bool IsPartOfRecord(std::string_view line) const override {
+    return table_.is_inside_quotes() || std::ranges::count(line, '"') % 2 == 1;
+  }
+
   absl::Status Finish() override {
     SKETCHD_RETURN_IF_ERROR(table_.Finish());
     SKETCHD_RETURN_IF_ERROR(FindColumns());

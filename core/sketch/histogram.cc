@@ -123,7 +123,8 @@ void Histogram::Sum::Add(double value) {
 }
 
 void Histogram::Sum::Settle() {
-  if (!std::isfinite(high) || !std::isfinite(low)) *this = {HUGE_VAL, 0};
+  if (!std::isfinite(high) || !std::isfinite(low))
+    *this = {high < 0 ? -HUGE_VAL : HUGE_VAL, 0};
 }
 
 Histogram::Histogram(const Spec& spec)
@@ -145,7 +146,8 @@ std::string Histogram::Guarantee(const Spec& spec) {
   return std::format(
       "Keeps the count, sum, minimum and maximum, and every quantile within a "
       "relative error of {}. Grows to at most {}, which holds values that span "
-      "19 orders of magnitude; past that it reports a higher error.",
+      "19 orders of magnitude with one sign; past that it reports a higher "
+      "error.",
       FormatNumber(spec.error),
       FormatBytes(static_cast<double>(BytesAt(spec, UINT64_MAX))));
 }
@@ -206,7 +208,7 @@ absl::StatusOr<Nothing> Histogram::Apply(const WeightedValues& input) {
     max_ = std::max(max_, value);
     const double product = value * static_cast<double>(weight);
     sum_.Add(product);
-    if (weight > 1)
+    if (weight > 1 && std::isfinite(product))
       sum_.Add(std::fma(value, static_cast<double>(weight), -product));
     if (value == 0) {
       zeros_ += weight;
@@ -308,14 +310,16 @@ Distribution Histogram::Summarize(const Question& question) const {
   // A bucket stands for the value that is as far from each bound, in
   // proportion.
   const Bounds& bounds = Bounds::Get();
-  Centroids centroids;
-  centroids.reserve(pages_.size() << kPageBits);
-  uint64_t heaviest = 0;
-  ForEachBucket([&](Key key, uint64_t weight) {
+  const auto value_of = [&](Key key) {
     const double magnitude =
         bounds.Above(IndexOfKey(key), scale_, 1 + answer.relative_error);
-    centroids.push_back(
-        {std::clamp(key < 0 ? -magnitude : magnitude, min_, max_), weight});
+    return std::clamp(key < 0 ? -magnitude : magnitude, min_, max_);
+  };
+  Centroids centroids;
+  centroids.reserve(pages_.size() << kPageBits);
+  uint64_t heaviest = 0;  // Zeros are known exactly, so they do not count here.
+  ForEachBucket([&](Key key, uint64_t weight) {
+    centroids.push_back({value_of(key), weight});
     heaviest = std::max(heaviest, weight);
     if (answer.buckets)
       (key < 0 ? answer.buckets->negative : answer.buckets->positive)
@@ -331,7 +335,17 @@ Distribution Histogram::Summarize(const Question& question) const {
                                ? answer.sum / total
                                : RunningSums(centroids).MeanBetween(0, total),
                            min_, max_);
-  AnswerFrom(centroids, 1, question, answer);
+  // A value is ranked as its bucket is, or those that equal it could count as
+  // higher.
+  Question by_bucket = question;
+  for (std::vector<double>* values : {&by_bucket.ranks, &by_bucket.mid_ranks}) {
+    for (double& value : *values) {
+      if (value != 0 && value >= min_ && value <= max_)
+        value = value_of(
+            KeyOfBucket(bounds.IndexOf(std::abs(value), scale_), value < 0));
+    }
+  }
+  AnswerFrom(centroids, 1, by_bucket, answer);
   return answer;
 }
 

@@ -5,6 +5,7 @@
 #include <format>
 #include <functional>
 #include <iterator>
+#include <ranges>
 
 #include "core/base/sort.h"
 #include "core/base/text.h"
@@ -215,11 +216,11 @@ DistinctCount MinHash::Overlap(std::span<const Sketches<MinHash>> sets,
   if (sets.empty()) return {};
   const MinHash excluded = United(minus);
   Hash last = excluded.LastSampled();
-  std::vector<Hash> kept;
-  for (const Sketches<MinHash>& parts : sets) {
-    const MinHash set = United(parts);
+  const auto united =
+      sets | std::views::transform(United) | std::ranges::to<std::vector>();
+  std::vector<Hash> kept = united[0].lowest_;
+  for (const MinHash& set : united) {
     last = std::min(last, set.LastSampled());
-    if (&parts == sets.data()) kept = set.lowest_;
     std::erase_if(kept, [&](Hash hash) {
       return !std::ranges::binary_search(set.lowest_, hash);
     });
@@ -228,8 +229,7 @@ DistinctCount MinHash::Overlap(std::span<const Sketches<MinHash>> sets,
     return hash > last || std::ranges::binary_search(excluded.lowest_, hash);
   });
   uint64_t most_unseen = UINT64_MAX;
-  for (const Sketches<MinHash>& parts : sets) {
-    const MinHash set = United(parts);
+  for (const MinHash& set : united) {
     most_unseen = std::min(most_unseen,
                            set.MostDistinct() - UpTo(set.lowest_, last).size());
   }

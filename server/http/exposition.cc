@@ -80,8 +80,9 @@ void WriteMetric(const Family& family, size_t place, pbf_writer written) {
                    family.buckets.empty() ? nullptr : &family.buckets[place],
                    pbf_writer(written, kHistogram));
   } else {
-    pbf_writer(written, family.type == MetricType::Counter ? kCounter : kGauge)
-        .add_double(1, metric.gauge.value);
+    const bool is_counter = family.type == MetricType::Counter;
+    pbf_writer(written, is_counter ? kCounter : kGauge)
+        .add_double(1, is_counter ? metric.counter.value : metric.gauge.value);
   }
 }
 

@@ -9,8 +9,8 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/url.hpp>
 #include <deque>
+#include <format>
 #include <list>
-#include <sstream>
 #include <thread>
 
 #include "absl/strings/ascii.h"
@@ -75,9 +75,14 @@ std::string HeadOf(const Response& response, size_t length, bool keep_alive) {
   for (const auto& [name, value] : response.headers) head.set(name, value);
   head.keep_alive(keep_alive);
   head.content_length(length);
-  std::ostringstream text;
-  text << head.base();
-  return std::move(text).str();
+  // Beast's own printing uses std::aligned_storage, which C++23 deprecates.
+  std::string text = std::format("HTTP/1.1 {} {}\r\n", response.status,
+                                 std::string_view(head.reason()));
+  for (const auto& field : head) {
+    text += std::format("{}: {}\r\n", std::string_view(field.name_string()),
+                        std::string_view(field.value()));
+  }
+  return text + "\r\n";
 }
 
 class Connection;

@@ -91,7 +91,7 @@ class SketchSeries {
     const v1::QueryResponse answer = Peek(request);
     if (info_.spec().has_histogram() && answer.has_distribution()) {
       out_.AddNativeHistogram(
-          spec_.window ? "window_histogram" : "histogram",
+          spec_.window ? "window_distribution" : "distribution",
           spec_.window ? "The values in the window." : "The values added.",
           WithName({}), answer.distribution(), spec_.window.has_value());
     }

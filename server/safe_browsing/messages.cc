@@ -52,7 +52,7 @@ std::string RiceCode(std::span<const uint32_t> numbers, int low_bits) {
   for (size_t i = 1; i < numbers.size(); ++i) {
     const uint32_t gap = numbers[i] - numbers[i - 1];
     for (uint32_t ones = gap >> low_bits; ones > 0; --ones) put(1, 1);
-    put(gap % (1U << low_bits) * 2, low_bits + 1);
+    put(gap % (uint64_t{1} << low_bits) * 2, low_bits + 1);
   }
   put(0, 7);
   return code;

@@ -25,11 +25,14 @@ std::string TokenFor(const v1::ListRequest& request,
                            : last.name();
 }
 
-Place PlaceOfToken(const v1::ListRequest& request) {
+absl::StatusOr<Place> PlaceOfToken(const v1::ListRequest& request) {
   const std::string_view token = request.page_token();
-  if (!request.largest() || token.empty()) return {0, token};
-  return PlaceOf(request, token.substr(token.find(' ') + 1),
-                 ParseCount(token.substr(0, token.find(' '))).value_or(0));
+  if (!request.largest() || token.empty()) return Place(0, token);
+  const absl::StatusOr<uint64_t> bytes =
+      ParseCount(token.substr(0, token.find(' ')));
+  if (!bytes.ok())
+    return InvalidArgument("the page_token is not from a list of the largest");
+  return PlaceOf(request, token.substr(token.find(' ') + 1), *bytes);
 }
 
 // These two find at least the first `size` after the token, in order, and set
@@ -52,7 +55,7 @@ std::vector<NamedObject> FindAmongAll(const Partition& partition,
                                       const std::vector<std::string>& prefixes,
                                       const v1::ListRequest& request,
                                       size_t size, uint64_t& total) {
-  const Place after = PlaceOfToken(request);
+  const Place after = *PlaceOfToken(request);
   return partition.FirstBy(
       size,
       [&](const std::string& name,
@@ -159,6 +162,7 @@ absl::StatusOr<std::vector<Response>> AskEach(Router& router,
 
 absl::StatusOr<v1::ListResponse> Service::List(const Caller& caller,
                                                const v1::ListRequest& request) {
+  SKETCHD_RETURN_IF_ERROR(PlaceOfToken(request).status());
   SKETCHD_ASSIGN_OR_RETURN(const auto grants, access_.GrantsOf(caller));
   const std::vector<std::string> prefixes =
       grants->ReadableUnder(request.prefix());

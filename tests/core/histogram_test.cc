@@ -108,8 +108,20 @@ TEST(Histogram, TheSumLosesNothingToRounding) {
 
   const Histogram huge = HistogramOf({{1e308, 1.5e308}});
   EXPECT_EQ(huge.Describe({})->sum, HUGE_VAL);
+  EXPECT_EQ(HistogramOf({{-1e308, -1e308}}).Describe({})->sum, -HUGE_VAL);
   EXPECT_NEAR(huge.Describe({})->mean, 1.25e308, 1e306);
   EXPECT_OK(AnySketch::Import(AnySketch(huge).Export()));
+}
+
+TEST(Histogram, ARankCountsTheValuesThatEqualIt) {
+  for (int limit = -200; limit <= 200; ++limit) {
+    const double value = limit;
+    EXPECT_EQ(HistogramOf({{-500, value, value, 500}})
+                  .Describe({.ranks = {-501, value, 500}})
+                  ->ranks,
+              std::vector<double>({0, 0.75, 1}))
+        << limit;
+  }
 }
 
 TEST(Histogram, BadValuesAreRefusedWhole) {

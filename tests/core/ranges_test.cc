@@ -92,7 +92,7 @@ class RandomRanges : public testing::TestWithParam<bool> {
   static Address AddressAt(int place) {
     Address address =
         *Address::Parse(GetParam() ? "2001:db8::" : "203.0.113.0");
-    address.number += Uint128(place) << (GetParam() ? 80 : 0);
+    address.number += static_cast<Uint128>(place) << (GetParam() ? 80 : 0);
     return address;
   }
   static std::string TextOf(Span span) {

@@ -10,7 +10,7 @@ DAY = f"{YESTERDAY:%d/%b/%Y}"
 LOG = f"""\
 192.0.2.1 - - [{DAY}:14:00:00 +0200] "GET /a?x=1 HTTP/1.1" 200 10 "-" "One \\x22a\\x22b"
 192.0.2.1 - ann lee [{DAY}:12:30:00 +0000] "GET /a HTTP/2.0" 304 - "-" "One \\"a\\"b" 0.1
-2001:db8::1 - - [{DAY}:20:00:00 +0000] "POST /b HTTP/1.0" 200 5
+www.example:443 2001:db8::1 - "" [{DAY}:20:00:00 +0000] "POST /b" 200 5 1234
 192.0.2.2 - - [{DAY}:20:00:00 +0000] "\\x16\\x03" 400 1 "-" "-"
 """
 
@@ -31,6 +31,7 @@ class AddInputTest(ServerTest):
 
     def test_an_access_log_is_read_by_the_names_of_its_fields(self):
         for flags, top in [(["path"], "2\t/a\n1\t/b\n"), (["agent"], '2\tOne "a"b\n'),
+                           (["address"], "2\t192.0.2.1\n1\t192.0.2.2\n1\t2001:db8::1\n"),
                            (["user"], "1\tann lee\n"), (["method"], "2\tGET\n1\tPOST\n"),
                            (["path", "--weight-field", "bytes"], "10\t/a\n5\t/b\n")]:
             name, code, messages = self.add("topk", LOG, "--log-field", *flags)
@@ -39,6 +40,13 @@ class AddInputTest(ServerTest):
         self.assertIn("only address, identity", self.add("topk", LOG, "--log-field", "ip")[2])
         self.assertIn("line 5: the line is not in the combined log format, at its time",
                       self.add("topk", LOG + "a b c d\n", "--log-field", "path")[2])
+
+    def test_a_skipped_line_spoils_no_other(self):
+        name, _, _ = self.add("hll", '{"a":"one"}\n{"a":"two\n{"a":"three"}\n', "--field=a",
+                              "--skip-bad=1")
+        self.assertEqual(self.ctl("distinct", name), "2\n")
+        _, code, messages = self.add("hll", 'v,w\n"b\nc\0\ne",2\n', "--column=v", "--skip-bad=9")
+        self.assertEqual((code, "skipped" in messages), (1, False))
 
     def test_spans_take_the_dates_that_rows_do(self):
         name, _, _ = self.add("hll", LOG, "--log-field", "address", "--time-field", "time",

@@ -67,19 +67,19 @@ class Metrics(ServerTest):
         def value(text):
             return float(eventually(lambda: query(text))[0]["value"][1])
 
-        for series, error in [('sketchd_histogram{sketch="plain"}', 0.011),
-                              ('sketchd_histogram{sketch="fine"}', 0.003),
-                              ("sketchd_window_histogram", 0.011)]:
+        for series, error in [('sketchd_distribution{sketch="plain"}', 0.011),
+                              ('sketchd_distribution{sketch="fine"}', 0.003),
+                              ("sketchd_window_distribution", 0.011)]:
             self.assertEqual(value(f"histogram_count({series})"), 1_000)
             self.assertEqual(value(f"histogram_sum({series})"), 399_500)
             for fraction, truth in (0.05, -51), (0.5, 399), (0.999, 898):
                 self.assertAlmostEqual(value(f"histogram_quantile({fraction}, {series})"), truth,
                                        delta=error * abs(truth))
-        self.assertEqual(value('histogram_count(sketchd_histogram{sketch="empty"})'), 0)
+        self.assertEqual(value('histogram_count(sketchd_distribution{sketch="empty"})'), 0)
         self.assertEqual(value('sketchd_calls_total{method="Create"}'), 4)
         self.assertEqual(value('sketchd_sketches{kind="histogram"}'), 4)
         self.assertEqual(value('sketchd_call_duration_seconds_count{method="Create"}'), 4)
-        self.assertEqual(self.series('histogram_sum{sketch="plain"').popitem()[1], "399500")
+        self.assertEqual(self.series('distribution_sum{sketch="plain"').popitem()[1], "399500")
 
     def test_prometheus_scrapes_it_and_answers_every_panel(self):
         self.start("--metrics-prefix", "*", "--metrics-top-items", "5")
