@@ -2,6 +2,7 @@
 // its seeds. A target aborts when it fails.
 
 #include <random>
+#include <ranges>
 
 #include "tests/fuzz/targets.h"
 #include "tests/support/checks.h"
@@ -11,9 +12,8 @@ namespace {
 
 class Fuzzing : public testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Each, Fuzzing,
-                         testing::Values("feed", "filter", "log", "redis",
-                                         "request", "sketch", "snapshot",
-                                         "url"));
+                         testing::ValuesIn(std::ranges::to<std::vector>(
+                             std::views::keys(Targets()))));
 
 TEST_P(Fuzzing, KeepsItsLaws) {
   const std::string& name = GetParam();

@@ -22,18 +22,18 @@ struct Target {
   Seeds (*seeds)();
 };
 
-Target Sketch(), FilterUpdate();    // core_targets.cc
-Target Log(), Snapshot();           // store_targets.cc
-Target Url(), Feed(), HashQuery();  // text_targets.cc
-Target Redis();                     // redis_targets.cc
-Target Request();                   // wire_targets.cc
+Target Sketch(), FilterUpdate();               // core_targets.cc
+Target Log(), Snapshot();                      // store_targets.cc
+Target Url(), Feed(), HashQuery(), Records();  // text_targets.cc
+Target Redis();                                // redis_targets.cc
+Target Request();                              // wire_targets.cc
 
 inline std::map<std::string, Target> Targets() {
   return {{"feed", Feed()},         {"filter", FilterUpdate()},
           {"log", Log()},           {"sketch", Sketch()},
           {"snapshot", Snapshot()}, {"url", Url()},
           {"request", Request()},   {"redis", Redis()},
-          {"hashes", HashQuery()}};
+          {"hashes", HashQuery()},  {"records", Records()}};
 }
 
 inline void Require(

@@ -6,6 +6,7 @@
 
 #include "cli/feed_reader.h"
 #include "cli/list_export.h"
+#include "cli/records.h"
 #include "core/blocklist/address.h"
 #include "core/blocklist/host.h"
 #include "proto/wire/blocklist.h"
@@ -141,8 +142,40 @@ Seeds HashQuerySeeds() {
           "hashPrefixes=_____w\nhash_prefixes=AAAAAA=="};
 }
 
+// Even after a bad line, no item goes with the time of an earlier record.
+void RunRecords(std::string_view bytes) {
+  bool has_time = false;
+  const auto take_time = [&](std::string_view) {
+    has_time = true;
+    return absl::OkStatus();
+  };
+  const auto take_item = [&](std::string_view) {
+    Require(has_time);
+    return absl::OkStatus();
+  };
+  const std::vector<cli::Pick> picks = {{"time", take_time},
+                                        {"path", take_item}};
+  for (const auto& records :
+       {cli::TableRecords(picks, {}), cli::JsonRecords(picks),
+        cli::LogRecords(picks).value()}) {
+    for (const auto line : bytes | std::views::split('\n')) {
+      records->Feed(std::string_view(line)).IgnoreError();
+      has_time = false;
+    }
+    records->Finish().IgnoreError();
+  }
+}
+
+Seeds RecordsSeeds() {
+  return {"# note\ntime;path\n1;\"/a\n\"\"b\"\n2;/c\n",
+          R"({"time": 1, "path": ["/a", 2.5], "more": {"path": null}})",
+          R"(a.example:80 192.0.2.1 - "" [01/Jan/2026:00:00:00 +0100] )"
+          R"("GET /a\x22?b HTTP/1.1" 200 5 "-" "c \"d\"" 0.1)"};
+}
+
 }  // namespace
 
+Target Records() { return {RunRecords, RecordsSeeds}; }
 Target HashQuery() { return {RunHashQuery, HashQuerySeeds}; }
 Target Url() { return {RunUrl, UrlSeeds}; }
 Target Feed() { return {RunFeed, FeedSeeds}; }
