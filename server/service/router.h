@@ -2,7 +2,7 @@
 #define SKETCHD_SERVER_SERVICE_ROUTER_H_
 
 #include <atomic>
-#include <latch>
+#include <future>
 #include <memory>
 #include <vector>
 
@@ -35,17 +35,17 @@ class Router {
   // One call at a time for each partition. Release waits until nobody has the
   // holder.
   void Hold(uint32_t partition, PartitionService service) {
-    const auto unused = places_[partition].unused =
-        std::make_shared<std::latch>(1);
+    const auto unused = std::make_shared<std::promise<void>>();
+    places_[partition].unused = unused->get_future();
     places_[partition].holder =
         Holder(new PartitionService(service), [unused](PartitionService* last) {
           delete last;
-          unused->count_down();
+          unused->set_value();
         });
   }
   void Release(uint32_t partition) {
     places_[partition].holder = nullptr;
-    places_[partition].unused->wait();
+    places_[partition].unused.wait();
   }
 
   // Passes a call on to a holder, unless another server has passed it here.
@@ -67,7 +67,9 @@ class Router {
  private:
   struct Place {
     std::atomic<Holder> holder;
-    std::shared_ptr<std::latch> unused;
+    // A latch would be read inside libstdc++, where ThreadSanitizer cannot see
+    // the order that it gives.
+    std::future<void> unused;
   };
 
   std::vector<Place> places_;
